@@ -1,0 +1,2 @@
+description: Find and read everything, and change nothing
+read_only: true

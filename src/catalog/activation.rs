@@ -1,0 +1,166 @@
+//! The steps that make a server available in a client.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::clients::{self, LAYOUTS};
+use super::crawl::Crawl;
+use super::server::{self, Server, WITHHELD};
+use super::{Card, Manifest};
+use crate::ids::Client;
+use crate::store::Machine;
+use crate::text;
+
+/// How a client is given a server.
+pub struct Registration {
+    pub file: fn(&Machine) -> PathBuf,
+    pub key: &'static str,
+    pub shape: Shape,
+    /// How it writes the variable `NAME`.
+    pub variable: &'static str,
+    pub switch_on: &'static str,
+}
+
+/// How a client spells an entry.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Plain,
+    /// With a `type`.
+    Typed,
+    /// The same, given to `claude mcp add-json`, since the client keeps its own state in the file.
+    ClaudeCommand,
+    Toml,
+    Gemini,
+    Opencode,
+    Windsurf,
+    Cline,
+}
+
+/// The client that gives this name when it connects.
+pub fn client_called(name: &str) -> Option<Client> {
+    let name = name.to_lowercase();
+    LAYOUTS.iter().find(|layout| name.contains(layout.calls_itself)).map(|layout| layout.client)
+}
+
+/// Each live definition of the server on `card`, with the clients that have it.
+fn definitions(card: &Card, machine: &Machine, top: Option<&Path>, manifest: &Manifest) -> Vec<(Vec<Client>, Server)> {
+    let name =
+        |own: &str| card.id.name == own || card.id.name.strip_prefix(own).is_some_and(|rest| rest.starts_with('@'));
+    let assets = Crawl::user(machine)
+        .assets
+        .into_iter()
+        .chain(top.into_iter().flat_map(|top| Crawl::project(machine, top).assets));
+    let listed = assets.filter(|asset| {
+        name(&asset.card.id.name) && asset.card.sources.iter().any(|source| card.sources.contains(source))
+    });
+    let latent =
+        manifest.latent().filter(|(own, _)| name(own) && card.sources.iter().any(|source| source == "servers.yaml"));
+    listed
+        .filter_map(|asset| Some((asset.card.clients, asset.server?)))
+        .chain(latent.map(|(_, server)| (Vec::new(), server)))
+        .collect()
+}
+
+/// For `caller`, or for the two commonest clients if it is not known.
+pub fn steps(
+    card: &Card,
+    caller: Option<Client>,
+    machine: &Machine,
+    top: Option<&Path>,
+    manifest: &Manifest,
+) -> String {
+    let definitions = definitions(card, machine, top, manifest);
+    let Some((_, server)) = definitions.first() else {
+        return format!("No client on this machine defines {}. Its card says:\n{}", card.id, card.body);
+    };
+    let name = card.id.name.split('@').next().filter(|name| !name.is_empty()).unwrap_or(&card.id.name);
+    let for_client = |client: Client| {
+        let registration = &clients::layout(client).registration;
+        match definitions.iter().find(|(clients, _)| clients.contains(&client)) {
+            Some((_, own)) if own.is_off => {
+                format!("{client} has `{name}`, switched off. {}, then restart {client}.", registration.switch_on)
+            }
+            Some(_) => format!(
+                "{client} already has `{name}`. Call its tools directly; if they are not listed, restart {client}."
+            ),
+            None => format!(
+                "To add it to {client}, {}\nThen restart {client}.",
+                addition(&card.id.name, server, registration, machine)
+            ),
+        }
+    };
+    let mut steps = caller
+        .map_or(vec![Client::ClaudeCode, Client::Codex], |client| vec![client])
+        .into_iter()
+        .map(for_client)
+        .collect::<Vec<_>>()
+        .join("\n\n");
+    if steps.contains(WITHHELD) {
+        steps +=
+            &format!("\nEach {WITHHELD} may be a secret. The user can copy it from {}.", text::list(&card.sources));
+    }
+    steps
+}
+
+fn addition(name: &str, server: &Server, registration: &Registration, machine: &Machine) -> String {
+    // No client takes other characters in a tool's name.
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+    let entry = entry(&server.public(), registration);
+    let file = machine.tilde(&(registration.file)(machine));
+    let merged = json!({ registration.key: { &name: entry } });
+    match registration.shape {
+        Shape::ClaudeCommand => {
+            format!("run:\nclaude mcp add-json -s user {name} {}", text::shell_word(&entry.to_string()))
+        }
+        Shape::Toml => format!("append this to {file}:\n{}", toml::to_string(&merged).unwrap_or_default().trim_end()),
+        _ => format!("merge this into {file}:\n{merged}"),
+    }
+}
+
+fn entry(server: &Server, registration: &Registration) -> Value {
+    let spell = |value: &String| server::respell_variables(value, registration.variable);
+    let table = |table: &BTreeMap<String, String>| -> Map<_, _> {
+        table.iter().map(|(key, value)| (key.clone(), spell(value).into())).collect()
+    };
+    let command: Vec<_> = server.command.iter().map(spell).collect();
+    let (env, headers) = (table(&server.env), table(&server.headers));
+    let remote = if server.is_sse { "sse" } else { "http" };
+    let mut entry = match (server.url.as_ref().map(spell), registration.shape) {
+        (None, Shape::Opencode) => json!({ "type": "local", "command": command, "environment": env }),
+        (None, Shape::Typed | Shape::ClaudeCommand) => {
+            json!({ "type": "stdio", "command": command[0], "args": command[1..], "env": env })
+        }
+        (None, Shape::Toml) => {
+            // Codex expands nothing, and passes on the variables that it is told to.
+            let (passed, fixed): (Map<_, _>, _) =
+                env.into_iter().partition(|(name, value)| *value == format!("${{{name}}}"));
+            json!({ "command": command[0], "args": command[1..], "env_vars": passed.keys().collect::<Vec<_>>(), "env": fixed })
+        }
+        (None, _) => json!({ "command": command[0], "args": command[1..], "env": env }),
+        (Some(url), Shape::Plain) => json!({ "url": url, "headers": headers }),
+        (Some(url), Shape::Typed | Shape::ClaudeCommand) => json!({ "type": remote, "url": url, "headers": headers }),
+        (Some(url), Shape::Toml) => {
+            let mut entry = json!({ "url": url });
+            for (header, value) in &server.headers {
+                match (server::variable_name(value), value.strip_prefix("Bearer ").and_then(server::variable_name)) {
+                    (Some(name), _) => entry["env_http_headers"][header] = name.into(),
+                    (_, Some(name)) => entry["bearer_token_env_var"] = name.into(),
+                    _ => entry["http_headers"][header] = value.as_str().into(),
+                }
+            }
+            entry
+        }
+        (Some(url), Shape::Gemini) => json!({ if server.is_sse { "url" } else { "httpUrl" }: url, "headers": headers }),
+        (Some(url), Shape::Opencode) => json!({ "type": "remote", "url": url, "headers": headers }),
+        (Some(url), Shape::Windsurf) => json!({ "serverUrl": url, "headers": headers }),
+        (Some(url), Shape::Cline) => {
+            json!({ "type": remote.replace("http", "streamableHttp"), "url": url, "headers": headers })
+        }
+    };
+    if let Some(fields) = entry.as_object_mut() {
+        fields.retain(|_, value| *value != json!({}) && *value != json!([]));
+    }
+    entry
+}

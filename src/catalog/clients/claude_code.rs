@@ -1,0 +1,107 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Layout, lists};
+use crate::catalog::activation::{Registration, Shape};
+use crate::catalog::crawl::Crawl;
+use crate::ids::{Client, Kind};
+use crate::store::Machine;
+
+pub const LAYOUT: Layout = Layout {
+    client: Client::ClaudeCode,
+    calls_itself: "claude-code",
+    folders,
+    user,
+    project,
+    registration: Registration {
+        file: |_| "~/.claude.json".into(),
+        key: "mcpServers",
+        shape: Shape::ClaudeCommand,
+        variable: "${NAME}",
+        switch_on: "Run /mcp, choose it and enable it",
+    },
+};
+
+fn folders(machine: &Machine) -> Vec<PathBuf> {
+    machine.folders("CLAUDE_CONFIG_DIR", ".claude")
+}
+
+/// The state file is beside the usual folder, and inside a relocated one.
+fn state_files(machine: &Machine) -> Vec<PathBuf> {
+    let homes = machine.relocated("CLAUDE_CONFIG_DIR").chain([machine.home.clone()]);
+    homes.map(|folder| folder.join(".claude.json")).collect()
+}
+
+fn user(crawl: &mut Crawl) {
+    for file in state_files(crawl.machine) {
+        crawl.servers_in(file, "mcpServers");
+    }
+    for folder in folders(crawl.machine) {
+        assets(crawl, &folder);
+        let settings = crawl.config(folder.join("settings.json"));
+        plugins(crawl, &folder, |id, install| {
+            (install["scope"] == "user").then(|| settings["enabledPlugins"][id] != false)
+        });
+    }
+}
+
+fn project(crawl: &mut Crawl, top: &Path) {
+    let is_here = |path: &str| Path::new(path) == top;
+    let mut switched_off = Vec::new();
+    for file in state_files(crawl.machine) {
+        let state = crawl.config(file);
+        for (_, local) in state["projects"].as_object().into_iter().flatten().filter(|(path, _)| is_here(path)) {
+            crawl.servers(&state, &local["mcpServers"], |name, _, server| {
+                server.is_off |= lists(&local["disabledMcpServers"], name)
+            });
+            switched_off.extend([local["disabledMcpServers"].clone(), local["disabledMcpjsonServers"].clone()]);
+        }
+    }
+    let settings =
+        ["settings.local.json", "settings.json"].map(|file| crawl.config(top.join(".claude").join(file)).value);
+    switched_off.extend(settings.iter().map(|settings| settings["disabledMcpjsonServers"].clone()));
+    crawl.mcp_json(&top.join(".mcp.json"), |name| switched_off.iter().any(|list| lists(list, name)));
+    assets(crawl, &top.join(".claude"));
+    crawl.rules(top, &["CLAUDE.md", "CLAUDE.local.md"]);
+    if !top.join("CLAUDE.md").exists() {
+        crawl.rules(top, &["AGENTS.md"]);
+    }
+    for folder in folders(crawl.machine) {
+        plugins(crawl, &folder, |id, install| {
+            let is_on = settings.iter().find_map(|settings| settings["enabledPlugins"][id].as_bool());
+            install["projectPath"].as_str().is_some_and(is_here).then_some(is_on != Some(false))
+        });
+    }
+}
+
+fn assets(crawl: &mut Crawl, folder: &Path) {
+    crawl.skills(folder, &["skills"]);
+    crawl.documents(Kind::Agent, folder, &["agents"]);
+    crawl.documents(Kind::Command, folder, &["commands"]);
+    crawl.documents(Kind::Rule, folder, &["rules"]);
+    crawl.rules(folder, &["CLAUDE.md"]);
+}
+
+/// `state` says whether an installation is on, or `None` if it belongs to another scope.
+fn plugins(crawl: &mut Crawl, folder: &Path, state: impl Fn(&str, &Value) -> Option<bool>) {
+    let installed = crawl.config(folder.join("plugins/installed_plugins.json"));
+    for (id, installs) in installed["plugins"].as_object().into_iter().flatten() {
+        let (name, market) = id.split_once('@').unwrap_or((id, ""));
+        for install in installs.as_array().into_iter().flatten() {
+            let Some(is_on) = state(id, install) else { continue };
+            let copy = PathBuf::from(install["installPath"].as_str().unwrap_or_default());
+            let place = if crawl.exists(&copy) { None } else { source_folder(crawl, folder, name, market) };
+            crawl.plugin(name, &place.unwrap_or(copy), is_on);
+        }
+    }
+}
+
+/// A plugin of a local marketplace is never copied. It runs from where the marketplace has it.
+fn source_folder(crawl: &mut Crawl, folder: &Path, name: &str, market: &str) -> Option<PathBuf> {
+    let known = crawl.config(folder.join("plugins/known_marketplaces.json"));
+    let location = Path::new(known[market]["installLocation"].as_str()?);
+    let listing = crawl.config(location.join(".claude-plugin/marketplace.json"));
+    let entry = listing["plugins"].as_array()?.iter().find(|plugin| plugin["name"] == name)?;
+    Some(location.join(entry["source"].as_str()?.trim_start_matches("./")))
+}

@@ -1,0 +1,65 @@
+use std::path::{Path, PathBuf};
+
+use super::Layout;
+use crate::catalog::activation::{Registration, Shape};
+use crate::catalog::crawl::{Config, Crawl};
+use crate::ids::{Client, Kind};
+use crate::store::Machine;
+
+pub const LAYOUT: Layout = Layout {
+    client: Client::Codex,
+    calls_itself: "codex",
+    folders,
+    user,
+    project,
+    registration: Registration {
+        file: |machine| folders(machine).remove(0).join("config.toml"),
+        key: "mcp_servers",
+        shape: Shape::Toml,
+        variable: "${NAME}",
+        switch_on: "Set `enabled = true` in its entry",
+    },
+};
+
+fn folders(machine: &Machine) -> Vec<PathBuf> {
+    machine.folders("CODEX_HOME", ".codex")
+}
+
+fn user(crawl: &mut Crawl) {
+    crawl.skills(&crawl.machine.home, &[".agents/skills"]);
+    for folder in folders(crawl.machine) {
+        let config = assets(crawl, &folder);
+        crawl.skills(&folder, &["skills/.system"]);
+        crawl.documents(Kind::Command, &folder, &["prompts"]);
+        crawl.rules(&folder, &["AGENTS.md", "AGENTS.override.md"]);
+        for (id, plugin) in config["plugins"].as_object().into_iter().flatten() {
+            let (name, market) = id.split_once('@').unwrap_or((id, ""));
+            let versions = crawl.list(&folder.join("plugins/cache").join(market).join(name));
+            let numbers = |path: &PathBuf| -> Vec<u64> {
+                path.file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .split(['.', '-'])
+                    .map_while(|part| part.parse().ok())
+                    .collect()
+            };
+            if let Some(latest) = versions.into_iter().max_by_key(numbers) {
+                crawl.plugin(name, &latest, plugin["enabled"] != false);
+            }
+        }
+    }
+}
+
+fn project(crawl: &mut Crawl, top: &Path) {
+    assets(crawl, &top.join(".codex"));
+    crawl.skills(top, &[".agents/skills"]);
+    crawl.rules(top, &["AGENTS.md", "AGENTS.override.md"]);
+}
+
+fn assets(crawl: &mut Crawl, folder: &Path) -> Config {
+    let config = crawl.config(folder.join("config.toml"));
+    crawl.servers(&config, &config["mcp_servers"], |_, _, _| {});
+    crawl.skills(folder, &["skills"]);
+    crawl.documents(Kind::Agent, folder, &["agents"]);
+    config
+}

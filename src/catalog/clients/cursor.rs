@@ -1,0 +1,46 @@
+use std::path::{Path, PathBuf};
+
+use super::Layout;
+use crate::catalog::activation::{Registration, Shape};
+use crate::catalog::crawl::Crawl;
+use crate::ids::{Client, Kind};
+use crate::store::Machine;
+
+pub const LAYOUT: Layout = Layout {
+    client: Client::Cursor,
+    calls_itself: "cursor",
+    folders,
+    user,
+    project,
+    registration: Registration {
+        file: |machine| folders(machine).remove(0).join("mcp.json"),
+        key: "mcpServers",
+        shape: Shape::Plain,
+        variable: "${env:NAME}",
+        switch_on: "Switch it on under Settings, MCP",
+    },
+};
+
+const SKILLS: &[&str] = &[".cursor/skills", ".agents/skills", ".claude/skills", ".codex/skills"];
+
+fn folders(machine: &Machine) -> Vec<PathBuf> {
+    machine.folders("CURSOR_CONFIG_DIR", ".cursor")
+}
+
+fn user(crawl: &mut Crawl) {
+    folders(crawl.machine).iter().for_each(|folder| assets(crawl, folder));
+    crawl.skills(&crawl.machine.home, SKILLS);
+}
+
+fn project(crawl: &mut Crawl, top: &Path) {
+    assets(crawl, &top.join(".cursor"));
+    crawl.skills(top, SKILLS);
+    crawl.rules(top, &[".cursorrules", "AGENTS.md"]);
+}
+
+fn assets(crawl: &mut Crawl, folder: &Path) {
+    crawl.servers_in(folder.join("mcp.json"), "mcpServers");
+    crawl.documents(Kind::Agent, folder, &["agents"]);
+    crawl.documents(Kind::Command, folder, &["commands"]);
+    crawl.documents(Kind::Rule, folder, &["rules"]);
+}

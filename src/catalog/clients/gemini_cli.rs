@@ -1,0 +1,56 @@
+use std::path::{Path, PathBuf};
+
+use super::{Layout, below, lists};
+use crate::catalog::activation::{Registration, Shape};
+use crate::catalog::crawl::Crawl;
+use crate::ids::{Client, Kind};
+use crate::store::Machine;
+
+pub const LAYOUT: Layout = Layout {
+    client: Client::GeminiCli,
+    calls_itself: "gemini",
+    folders,
+    user,
+    project,
+    registration: Registration {
+        file: |machine| folders(machine).remove(0).join("settings.json"),
+        key: "mcpServers",
+        shape: Shape::Gemini,
+        variable: "${NAME}",
+        switch_on: "Run `gemini mcp enable` with its name, and take it out of `mcp.excluded`",
+    },
+};
+
+/// The variable names the folder's parent.
+fn folders(machine: &Machine) -> Vec<PathBuf> {
+    below(machine.folders("GEMINI_CLI_HOME", ""), ".gemini")
+}
+
+fn user(crawl: &mut Crawl) {
+    for folder in folders(crawl.machine) {
+        assets(crawl, &folder);
+        crawl.rules(&folder, &["GEMINI.md"]);
+        crawl.plugins(&folder.join("extensions"));
+    }
+    crawl.skills(&crawl.machine.home, &[".agents/skills"]);
+}
+
+fn project(crawl: &mut Crawl, top: &Path) {
+    assets(crawl, &top.join(".gemini"));
+    crawl.skills(top, &[".agents/skills"]);
+    crawl.rules(top, &["GEMINI.md"]);
+}
+
+fn assets(crawl: &mut Crawl, folder: &Path) {
+    let settings = crawl.config(folder.join("settings.json"));
+    let switches = crawl.config(folders(crawl.machine).remove(0).join("mcp-server-enablement.json"));
+    crawl.servers(&settings, &settings["mcpServers"], |name, entry, server| {
+        let (allowed, excluded) = (&settings["mcp"]["allowed"], &settings["mcp"]["excluded"]);
+        server.is_off |= lists(excluded, name) || allowed.is_array() && !lists(allowed, name);
+        server.is_off |= switches[name.to_lowercase()]["enabled"] == false;
+        server.is_sse |= entry["url"].is_string() && entry["httpUrl"].is_null() && entry["type"].is_null();
+    });
+    crawl.skills(folder, &["skills"]);
+    crawl.documents(Kind::Agent, folder, &["agents"]);
+    crawl.documents(Kind::Command, folder, &["commands"]);
+}

@@ -1,0 +1,58 @@
+//! Where each client keeps its assets. docs/clients.md has the same as a table.
+
+mod claude_code;
+mod claude_desktop;
+mod cline;
+mod codex;
+mod copilot_cli;
+mod cursor;
+mod gemini_cli;
+mod opencode;
+mod vscode;
+mod windsurf;
+mod zed;
+
+use std::path::{Path, PathBuf};
+
+use super::activation::Registration;
+use super::crawl::Crawl;
+use crate::ids::Client;
+use crate::store::Machine;
+
+pub struct Layout {
+    pub client: Client,
+    /// A part of the name that it gives to MCP servers, in lower case.
+    pub calls_itself: &'static str,
+    /// Its own folders. It counts as installed if one exists.
+    pub folders: fn(&Machine) -> Vec<PathBuf>,
+    pub user: fn(&mut Crawl),
+    pub project: fn(&mut Crawl, &Path),
+    pub registration: Registration,
+}
+
+/// Where two clients have different assets of one name, the earlier one's gets the plain id.
+pub const LAYOUTS: &[Layout] = &[
+    claude_code::LAYOUT,
+    codex::LAYOUT,
+    cursor::LAYOUT,
+    vscode::LAYOUT,
+    copilot_cli::LAYOUT,
+    gemini_cli::LAYOUT,
+    opencode::LAYOUT,
+    windsurf::LAYOUT,
+    cline::LAYOUT,
+    zed::LAYOUT,
+    claude_desktop::LAYOUT,
+];
+
+pub fn layout(client: Client) -> &'static Layout {
+    LAYOUTS.iter().find(|layout| layout.client == client).expect("every client has a layout")
+}
+
+fn below(folders: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
+    folders.into_iter().map(|folder| folder.join(name)).collect()
+}
+
+fn lists(list: &serde_json::Value, name: &str) -> bool {
+    list.as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
+}

@@ -1,0 +1,72 @@
+use std::path::{Path, PathBuf};
+
+use super::{Layout, below};
+use crate::catalog::activation::{Registration, Shape};
+use crate::catalog::crawl::Crawl;
+use crate::ids::{Client, Kind};
+use crate::store::Machine;
+
+pub const LAYOUT: Layout = Layout {
+    client: Client::Opencode,
+    calls_itself: "opencode",
+    folders,
+    user,
+    project,
+    registration: Registration {
+        file: |machine| folders(machine).remove(0).join("opencode.json"),
+        key: "mcp",
+        shape: Shape::Opencode,
+        variable: "{env:NAME}",
+        switch_on: "Set `\"enabled\": true` in its entry",
+    },
+};
+
+const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
+const SHARED_SKILLS: &[&str] = &[".claude/skills", ".agents/skills"];
+
+/// It follows XDG on every system.
+fn folders(machine: &Machine) -> Vec<PathBuf> {
+    let usual = below(machine.folders("XDG_CONFIG_HOME", ".config"), "opencode");
+    usual.into_iter().chain(machine.relocated("OPENCODE_CONFIG_DIR")).collect()
+}
+
+fn user(crawl: &mut Crawl) {
+    for folder in folders(crawl.machine) {
+        assets(crawl, &folder);
+        crawl.rules(&folder, &["AGENTS.md"]);
+    }
+    crawl.machine.relocated("OPENCODE_CONFIG").for_each(|file| configuration(crawl, &file));
+    crawl.skills(&crawl.machine.home, SHARED_SKILLS);
+}
+
+fn project(crawl: &mut Crawl, top: &Path) {
+    FILES.iter().for_each(|file| configuration(crawl, &top.join(file)));
+    assets(crawl, &top.join(".opencode"));
+    crawl.skills(top, SHARED_SKILLS);
+    crawl.rules(top, &["AGENTS.md"]);
+}
+
+fn assets(crawl: &mut Crawl, folder: &Path) {
+    FILES.iter().for_each(|file| configuration(crawl, &folder.join(file)));
+    crawl.skills(folder, &["skills", "skill"]);
+    crawl.documents(Kind::Agent, folder, &["agents", "agent"]);
+    crawl.documents(Kind::Command, folder, &["commands", "command"]);
+    ["plugins", "plugin"].iter().for_each(|plugins| crawl.script_plugins(&folder.join(plugins)));
+}
+
+fn configuration(crawl: &mut Crawl, file: &Path) {
+    let config = crawl.config(file);
+    crawl.servers(&config, &config["mcp"], |_, _, _| {});
+    for (kind, key) in [(Kind::Agent, "agent"), (Kind::Command, "command")] {
+        for (name, entry) in config[key].as_object().into_iter().flatten().filter(|(_, entry)| entry["disable"] != true)
+        {
+            crawl.defined_inline(kind, name, entry, file);
+        }
+    }
+    // The list may also hold globs and URLs, which name no one file.
+    let instructions = config["instructions"].as_array().into_iter().flatten().filter_map(|path| path.as_str());
+    for path in instructions.filter(|path| path.ends_with(".md") && !path.contains(['*', ':']) && !path.contains(".."))
+    {
+        crawl.rules(file.parent().unwrap_or(file), &[path.trim_start_matches("./").trim_start_matches('/')]);
+    }
+}

@@ -1,0 +1,52 @@
+use std::path::{Path, PathBuf};
+
+use super::{Layout, below};
+use crate::catalog::activation::{Registration, Shape};
+use crate::catalog::crawl::Crawl;
+use crate::ids::{Client, Kind};
+use crate::store::Machine;
+
+pub const LAYOUT: Layout = Layout {
+    client: Client::Windsurf,
+    calls_itself: "windsurf",
+    folders,
+    user,
+    project,
+    registration: Registration {
+        file: |machine| folders(machine).remove(0).join("mcp_config.json"),
+        key: "mcpServers",
+        shape: Shape::Windsurf,
+        variable: "${env:NAME}",
+        switch_on: "Remove `\"disabled\": true` from its entry",
+    },
+};
+
+/// Under its old name and its new one, Devin Desktop.
+fn folders(machine: &Machine) -> Vec<PathBuf> {
+    let old = [".codeium/windsurf", ".codeium/windsurf-next"].map(|folder| machine.home.join(folder));
+    old.into_iter().chain(below(machine.folders("XDG_CONFIG_HOME", ".config"), "devin")).collect()
+}
+
+fn user(crawl: &mut Crawl) {
+    for folder in folders(crawl.machine) {
+        assets(crawl, &folder);
+        crawl.documents(Kind::Command, &folder, &["global_workflows"]);
+        crawl.rules(&folder, &["memories/global_rules.md"]);
+    }
+}
+
+fn project(crawl: &mut Crawl, top: &Path) {
+    for folder in [top.join(".devin"), top.join(".windsurf")] {
+        assets(crawl, &folder);
+        crawl.servers_in(folder.join("mcp_config.local.json"), "mcpServers");
+        crawl.documents(Kind::Command, &folder, &["workflows"]);
+        crawl.documents(Kind::Rule, &folder, &["rules"]);
+    }
+    crawl.rules(top, &["AGENTS.md"]);
+}
+
+fn assets(crawl: &mut Crawl, folder: &Path) {
+    crawl.servers_in(folder.join("mcp_config.json"), "mcpServers");
+    crawl.skills(folder, &["skills"]);
+    crawl.documents(Kind::Agent, folder, &["agents"]);
+}

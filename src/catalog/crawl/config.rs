@@ -1,0 +1,113 @@
+//! Clients' configuration files, and the servers in them.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::{Asset, Crawl};
+use crate::catalog::server::Server;
+use crate::ids::Kind;
+
+/// A parsed file. One that is missing or broken reads as null, so a crawler needs no checks of its own.
+pub struct Config {
+    pub path: PathBuf,
+    pub value: Value,
+    text: String,
+}
+
+impl<I: serde_json::value::Index> std::ops::Index<I> for Config {
+    type Output = Value;
+
+    fn index(&self, key: I) -> &Value {
+        &self.value[key]
+    }
+}
+
+impl Config {
+    /// The first line that names `key`.
+    fn line_of(&self, key: &str) -> usize {
+        let spellings = [format!("\"{key}\""), format!(".{key}]"), format!(" {key}:"), key.into()];
+        spellings
+            .iter()
+            .find_map(|key| self.text.lines().position(|line| line.contains(key)))
+            .map_or(1, |line| line + 1)
+    }
+}
+
+impl Crawl<'_> {
+    /// JSON, with the comments and trailing commas that some clients allow, or TOML, by the file's ending.
+    pub fn config(&mut self, path: impl Into<PathBuf>) -> Config {
+        let path = path.into();
+        let Some(text) = self.text(&path) else { return Config { path, value: Value::Null, text: String::new() } };
+        // The messages are the parsers' short ones: the long ones quote the line, which may hold a secret.
+        let parsed = if path.extension().is_some_and(|ending| ending == "toml") {
+            let line = |error: &toml::de::Error| {
+                error.span().map_or(0, |span| text[..text.floor_char_boundary(span.start)].matches('\n').count())
+            };
+            let table = toml::from_str::<Value>(&text).map_err(|error| (line(&error) + 1, error.message().to_owned()));
+            table.map(|table| if table.as_object().is_some_and(|table| table.is_empty()) { Value::Null } else { table })
+        } else {
+            let parsed = jsonc_parser::parse_to_serde_value::<Value>(&text, &Default::default());
+            parsed.map_err(|error| (error.line_display(), error.kind().to_string()))
+        };
+        let value = match parsed {
+            Ok(value @ Value::Object(_)) => Ok(value),
+            Ok(Value::Null) => Err((1, "the file is empty, or all comments".into())),
+            Ok(_) => Err((1, "the file does not hold a mapping".into())),
+            Err(fault) => Err(fault),
+        };
+        let value = value.map_err(|(line, cause)| self.fault(&path, line, cause)).unwrap_or_default();
+        Config { path, value, text }
+    }
+
+    /// The servers under `key` in the file at `path`.
+    pub fn servers_in(&mut self, path: impl Into<PathBuf>, key: &str) {
+        let config = self.config(path);
+        self.servers(&config, &config[key], |_, _, _| {});
+    }
+
+    /// The servers in `entries`, a part of `config`. `adjust` applies what the client says of one elsewhere.
+    pub fn servers(&mut self, config: &Config, entries: &Value, adjust: impl Fn(&str, &Value, &mut Server)) {
+        if !entries.is_null() && !entries.is_object() {
+            return self.fault(
+                &config.path,
+                config.line_of("ervers"),
+                "its servers are not a mapping of names to entries",
+            );
+        }
+        for (name, entry) in entries.as_object().into_iter().flatten() {
+            match Server::read(entry) {
+                Ok(mut server) => {
+                    adjust(name, entry, &mut server);
+                    self.server(name, server, &config.path);
+                }
+                // It only adjusts a server that an extension or another file defines.
+                Err(_)
+                    if entry.as_object().is_some_and(|entry| {
+                        entry.keys().all(|key| OVERRIDES.contains(&key.as_str())) && !entry.is_empty()
+                    }) => {}
+                Err(cause) => self.fault(&config.path, config.line_of(name), format!("server `{name}`: {cause}")),
+            }
+        }
+    }
+
+    pub(super) fn server(&mut self, name: &str, server: Server, source: &Path) {
+        if is_the_gateway(&server) {
+            return;
+        }
+        let description = server.description.clone().unwrap_or_else(|| format!("MCP server: {}", server.address()));
+        let mut card = self.card(Kind::Server, name, &description, source);
+        // A slash parts a server's name from its tools'.
+        card.id.name = card.id.name.replace('/', "-");
+        card.body = server.card_body();
+        self.assets.push(Asset { server: Some(server.clone()), ..Asset::new(card, &server.identity()) });
+    }
+}
+
+const OVERRIDES: &[&str] = &["enabled", "settings", "source", "remote"];
+
+fn is_the_gateway(server: &Server) -> bool {
+    let words: Vec<_> = server.command.iter().flat_map(|word| word.split_whitespace()).collect();
+    let program = words.iter().position(|word| Path::new(word).file_stem().is_some_and(|name| name == "acg"));
+    program.is_some_and(|program| words[program..].contains(&"mcp"))
+}

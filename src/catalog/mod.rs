@@ -1,0 +1,28 @@
+//! What an agent can use, kept as Markdown cards: found in the clients' own files, and shown as a profile allows.
+
+pub mod activation;
+pub mod bootstrap;
+mod card;
+mod clients;
+pub mod content;
+mod crawl;
+mod front_matter;
+mod index;
+mod manifest;
+mod profile;
+pub mod recipes;
+mod refresh;
+mod registry;
+mod server;
+mod view;
+mod vigil;
+
+pub use card::{Card, Status};
+pub use crawl::{Asset, Problem};
+pub use front_matter::Document;
+pub use index::{Entry, Index};
+pub use manifest::{Manifest, Switch};
+pub use profile::{Profile, Profiles};
+pub use refresh::{Changes, Depth, Refresher, Workspace};
+pub use view::{Catalog, Found};
+pub use vigil::Vigil;

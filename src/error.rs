@@ -1,0 +1,53 @@
+//! What can go wrong, worded for whoever has to fix it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The request cannot be met as it stands. The text names the cause and the next step.
+    #[error("{0}")]
+    Refused(String),
+    /// The arguments do not fit the operation. The dispatcher adds the right ones.
+    #[error("{0}")]
+    Arguments(String),
+    /// Only the user may allow this. A surface that can ask them does, and tries again.
+    #[error("This needs the user's word: {question} Ask them to run `{command}`.")]
+    NeedsConsent { question: String, command: String },
+    /// A file that a person wrote does not parse.
+    #[error("{}: {cause}", path.display())]
+    Malformed { path: PathBuf, cause: String },
+    #[error("{}: {source}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("the gateway's database failed: {0}")]
+    Database(#[from] rusqlite::Error),
+    #[error("the search index failed: {0}")]
+    Index(#[from] tantivy::TantivyError),
+}
+
+impl Error {
+    pub fn malformed(path: &Path, cause: impl ToString) -> Self {
+        Self::Malformed { path: path.to_owned(), cause: cause.to_string() }
+    }
+}
+
+/// Returns [`Error::Refused`] with a formatted message.
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::error::Error::Refused(format!($($message)*)))
+    };
+}
+pub(crate) use refuse;
+
+/// Names the file that an I/O error is about.
+pub trait At<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|source| Error::Io { path: path.to_owned(), source })
+    }
+}

@@ -1,0 +1,251 @@
+//! Finding stored sessions.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rusqlite::{Connection, Row};
+use serde::Serialize;
+
+use super::StoredTurn;
+use crate::error::{Result, refuse};
+use crate::history::projects::{PlaceId, Scope, Standing};
+use crate::history::readers;
+use crate::ids::{self, Harness, Id};
+use crate::store::database::{Json, Sql};
+use crate::text;
+use crate::time::{Moment, Period};
+
+const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, forked_from, title, branch,
+    coalesce(started, born, 0), coalesce(updated, born, 0), last_turn, compacted,
+    NOT EXISTS (SELECT 1 FROM sources WHERE session = sessions.id) FROM sessions";
+
+const TITLE_LENGTH: usize = 90;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Session {
+    #[serde(skip)]
+    pub row: i64,
+    /// The shortest form that names it alone.
+    pub id: Id,
+    pub native_id: String,
+    pub harness: Harness,
+    pub project: String,
+    pub cwd: String,
+    pub branch: Option<String>,
+    /// Its name, or else its opening request.
+    pub title: String,
+    pub started: Moment,
+    pub updated: Moment,
+    /// Its transcript is gone, and the gateway's copy is all that is left.
+    pub archived: bool,
+    pub forked_from: Option<String>,
+    #[serde(skip)]
+    pub parent: Option<i64>,
+    #[serde(skip)]
+    pub family: i64,
+    #[serde(skip)]
+    pub place: PlaceId,
+    #[serde(skip)]
+    pub last_turn: u32,
+    #[serde(skip)]
+    pub compacted: Moment,
+    #[serde(skip)]
+    title_turn: Option<u32>,
+}
+
+/// What narrows a question to some sessions, turns or actions.
+#[derive(Debug, Clone)]
+pub struct SessionFilter {
+    pub harness: Option<Harness>,
+    pub branch: Option<String>,
+    /// One session and its subagents.
+    pub sessions: Option<Vec<i64>>,
+    pub period: Period,
+}
+
+impl Default for SessionFilter {
+    fn default() -> Self {
+        Self { harness: None, branch: None, sessions: None, period: Period::ALWAYS }
+    }
+}
+
+impl Session {
+    pub fn get(db: &Connection, scope: &Scope, row: i64) -> Result<Option<Self>> {
+        let found = db.one(&format!("{COLUMNS} WHERE id = ? AND place IS NOT NULL"), [row], Self::read)?;
+        found.filter(|session| session.is_visible(scope)).map(|session| session.named(db, scope)).transpose()
+    }
+
+    /// The session whose id begins with `prefix`. A subagent's id is its parent's, a dot, and its own.
+    pub fn find(db: &Connection, scope: &Scope, prefix: &str) -> Result<Self> {
+        let prefix = prefix.trim();
+        let (top, agent) = prefix.split_once('.').unwrap_or((prefix, ""));
+        let sql = format!("{COLUMNS} WHERE native_id >= ?1 AND native_id < ?1 || char(0x10ffff) AND place IS NOT NULL");
+        let mut found = db.all(&sql, [top], Self::read)?;
+        if found.is_empty() {
+            found = db.all(&sql, [top.to_lowercase()], Self::read)?;
+        }
+        found.retain(|session| {
+            let own = session.native_id.split_once('.').map(|(_, own)| own);
+            session.is_visible(scope) && own.map_or(agent.is_empty(), |own| !agent.is_empty() && own.starts_with(agent))
+        });
+        if let Some(exact) = found.iter().position(|session| session.native_id == prefix) {
+            found = vec![found.swap_remove(exact)];
+        }
+        if found.len() == 1 {
+            return found.remove(0).named(db, scope);
+        }
+        if found.is_empty() {
+            let all: Vec<(String, PlaceId)> =
+                db.all("SELECT native_id, place FROM sessions WHERE place IS NOT NULL", [], |row| row.try_into())?;
+            let visible = all.into_iter().filter(|(_, place)| scope.standing(*place) != Standing::Hidden);
+            let nearest = ids::nearest(prefix, visible.map(|(id, _)| format!("session:{id}")));
+            let hint = if nearest.is_empty() {
+                "There are none yet".into()
+            } else {
+                format!("Nearest: {}", text::list(nearest))
+            };
+            refuse!("No session begins with `{prefix}`. {hint}.");
+        }
+        let candidates = found.iter().take(5).map(|session| format!("session:{}", session.native_id));
+        refuse!("{} sessions begin with `{prefix}`, such as {}.", found.len(), text::list(candidates))
+    }
+
+    /// The latest sessions that people had, newest first, and how many there are in all.
+    pub fn latest(
+        db: &Connection,
+        scope: &Scope,
+        filter: &SessionFilter,
+        offset: usize,
+        limit: usize,
+    ) -> Result<(Vec<Self>, usize)> {
+        let rows: Vec<i64> = db.column(
+            "SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
+                AND (?4 IS NULL OR harness = ?4)
+                AND (?5 IS NULL OR branch = ?5 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND branch = ?5))
+                AND iif(?6 IS NOT NULL, id IN (SELECT value FROM json_each(?6)),
+                    parent IS NULL OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)
+             ORDER BY updated DESC, native_id",
+            (scope.within(), filter.period.start, filter.period.end, filter.harness, &filter.branch, filter.sessions.as_ref().map(Json)),
+        )?;
+        let page = rows.iter().skip(offset).take(limit).filter_map(|row| Self::get(db, scope, *row).transpose());
+        Ok((page.collect::<Result<_>>()?, rows.len()))
+    }
+
+    pub fn count_by_harness(db: &Connection, scope: &Scope) -> Result<BTreeMap<Harness, usize>> {
+        let sql = "SELECT harness, count(*) FROM sessions
+                   WHERE place IN (SELECT value FROM json_each(?)) AND parent IS NULL AND updated IS NOT NULL GROUP BY harness";
+        Ok(db
+            .all(sql, [scope.within()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))?
+            .into_iter()
+            .collect())
+    }
+
+    /// Every session in the scope, and their subagents wherever those ran.
+    pub fn rows_within(db: &Connection, scope: &Scope) -> Result<Vec<i64>> {
+        let sql = "WITH asked AS (SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?)))
+                   SELECT id FROM sessions WHERE id IN asked OR family IN asked";
+        db.column(sql, [scope.within()])
+    }
+
+    /// Its own row and those of its subagents, at any depth.
+    pub fn with_descendants(&self, db: &Connection) -> Result<Vec<i64>> {
+        let sql = "WITH RECURSIVE tree(id) AS (
+                       VALUES (?1) UNION SELECT s.id FROM tree, sessions s WHERE s.family = ?2 AND s.parent = tree.id
+                   ) SELECT id FROM tree";
+        db.column(sql, (self.row, self.family))
+    }
+
+    pub fn turn_id(&self, n: u32) -> Id {
+        match &self.id {
+            Id::Session(short) => Id::Turn(short.clone(), n),
+            other => other.clone(),
+        }
+    }
+
+    /// The harness's own command for it, unless there is nothing left to resume.
+    pub fn resume_command(&self) -> Option<String> {
+        let command = format!("{} {}", readers::format(self.harness).resume, text::shell_word(&self.native_id));
+        (!self.archived && self.parent.is_none()).then_some(command)
+    }
+
+    /// Everything that says where a quotation comes from, on one line.
+    pub fn provenance(&self) -> String {
+        let branch = self
+            .branch
+            .as_deref()
+            .filter(|branch| *branch != "HEAD")
+            .map(|branch| format!("@{}", text::line(branch, 40)));
+        let marks = [(self.parent.is_some(), ", subagent"), (self.archived, ", archived")];
+        let marks: String = marks.iter().filter(|(is, _)| *is).map(|(_, mark)| *mark).collect();
+        format!(
+            "{} ({}, {}{}{marks})",
+            self.id,
+            self.harness,
+            text::line(&self.project, 40),
+            branch.unwrap_or_default()
+        )
+    }
+
+    fn is_visible(&self, scope: &Scope) -> bool {
+        scope.standing(self.place) != Standing::Hidden
+    }
+
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        Ok(Self {
+            row: row.get(0)?,
+            id: Id::Session(row.get(1)?),
+            native_id: row.get(1)?,
+            harness: row.get(2)?,
+            place: row.get(3)?,
+            parent: row.get(4)?,
+            family: row.get(5)?,
+            forked_from: row.get(6)?,
+            title_turn: row.get(7)?,
+            branch: row.get(8)?,
+            started: row.get(9)?,
+            updated: row.get(10)?,
+            last_turn: row.get(11)?,
+            compacted: row.get(12)?,
+            archived: row.get(13)?,
+            project: String::new(),
+            cwd: String::new(),
+            title: String::new(),
+        })
+    }
+
+    fn named(mut self, db: &Connection, scope: &Scope) -> Result<Self> {
+        self.id = Id::Session(short_id(db, &self.native_id)?);
+        self.project = scope.projects.name(self.place).into();
+        self.cwd = scope.projects.cwd(self.place).into();
+        let title = match self.title_turn {
+            Some(n) => StoredTurn::numbered(db, self.row, n)?,
+            None => StoredTurn::request(db, self.row)?,
+        };
+        self.title = title.map(|turn| text::line(turn.headline(), TITLE_LENGTH)).unwrap_or_default();
+        Ok(self)
+    }
+}
+
+impl fmt::Display for Session {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {} {}", self.provenance(), self.updated, self.title)
+    }
+}
+
+/// Long enough to name this session alone now, and almost surely later.
+fn short_id(db: &Connection, native_id: &str) -> Result<String> {
+    let (top, agent) = native_id.split_at(native_id.find('.').unwrap_or(native_id.len()));
+    // Version 7 ids begin with a time, which sessions of one minute share.
+    let least = if top.len() == 36 && top.as_bytes()[14] == b'7' { 18 } else { 8 };
+    let neighbours: Vec<Option<String>> = db.column(
+        "SELECT max(native_id) FROM sessions WHERE native_id < ?1
+         UNION ALL SELECT min(native_id) FROM sessions WHERE native_id > ?1 || '.' || char(0x10ffff)",
+        [top],
+    )?;
+    let shared = |other: &String| top.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    let mut length = neighbours.iter().flatten().map(|other| shared(other) + 1).fold(least, usize::max);
+    if top.as_bytes().get(length - 1) == Some(&b'-') {
+        length += 1;
+    }
+    Ok(format!("{}{agent}", &top[..top.ceil_char_boundary(length)]))
+}

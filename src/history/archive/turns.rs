@@ -1,0 +1,85 @@
+//! Reading stored turns.
+
+use rusqlite::{Connection, Params, Row};
+
+use super::Unpacked;
+use crate::error::Result;
+use crate::history::Role;
+use crate::store::database::Sql;
+use crate::time::Moment;
+
+/// A prompt shorter than this is a "yes" or a "commit", and says nothing of what the session was for.
+const SUBSTANTIAL: usize = 20;
+
+#[derive(Debug, Clone)]
+pub struct StoredTurn {
+    pub row: i64,
+    pub session: i64,
+    pub n: u32,
+    pub role: Role,
+    pub at: Moment,
+    pub text: String,
+}
+
+impl StoredTurn {
+    pub fn get(db: &Connection, row: i64) -> Result<Option<Self>> {
+        Ok(Self::select(db, "id = ?", [row])?.pop())
+    }
+
+    pub fn numbered(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
+        Ok(Self::select(db, "session = ? AND n = ?", (session, n))?.pop())
+    }
+
+    /// Up to `count` turns of the conversation from `n` on.
+    pub fn from(db: &Connection, session: i64, n: u32, count: u32) -> Result<Vec<Self>> {
+        Self::select(db, "session = ? AND n >= ? AND role != 'title' ORDER BY n LIMIT ?", (session, n, count))
+    }
+
+    /// Up to `count` turns of the conversation before `n`, nearest first.
+    pub fn before(db: &Connection, session: i64, n: u32, count: u32) -> Result<Vec<Self>> {
+        Self::select(db, "session = ? AND n < ? AND role != 'title' ORDER BY n DESC LIMIT ?", (session, n, count))
+    }
+
+    /// The first request with some substance.
+    pub fn request(db: &Connection, session: i64) -> Result<Option<Self>> {
+        let mut first =
+            Self::select(db, "session = ? AND role IN ('user', 'plan', 'task') ORDER BY n LIMIT 3", [session])?;
+        let best = first.iter().position(|turn| turn.text.len() > SUBSTANTIAL).unwrap_or_default();
+        Ok((!first.is_empty()).then(|| first.swap_remove(best)))
+    }
+
+    /// The agent's last words of some length: the very last are often about a commit.
+    pub fn outcome(db: &Connection, session: i64) -> Result<Option<Self>> {
+        const A_SUMMARY: usize = 200;
+        let mut last = Self::select(db, "session = ? AND role = 'agent' ORDER BY n DESC LIMIT 4", [session])?;
+        let best = last.iter().position(|turn| turn.text.len() > A_SUMMARY).unwrap_or_default();
+        Ok((!last.is_empty()).then(|| last.swap_remove(best)))
+    }
+
+    /// What the agent said last before the user spoke again, if it spoke after turn `n`.
+    pub fn answer_after(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
+        let condition = "session = ?1 AND n > ?2 AND role IN ('agent', 'plan') AND n < coalesce(
+                (SELECT n FROM turns WHERE session = ?1 AND n > ?2 AND role = 'user' ORDER BY n LIMIT 1), 1 << 32)
+            ORDER BY n DESC LIMIT 1";
+        Ok(Self::select(db, condition, (session, n))?.pop())
+    }
+
+    pub fn count(db: &Connection, session: i64) -> Result<u32> {
+        Ok(db.value("SELECT count(*) FROM turns WHERE session = ? AND role != 'title'", [session])?.unwrap_or_default())
+    }
+
+    /// A plan is known by its heading, and anything else by its opening words.
+    pub fn headline(&self) -> &str {
+        let heading = self.text.lines().next().filter(|_| self.role == Role::Plan);
+        heading.map_or(&self.text, |heading| heading.trim_start_matches(['#', ' ']))
+    }
+
+    fn select(db: &Connection, condition: &str, params: impl Params) -> Result<Vec<Self>> {
+        db.all(&format!("SELECT id, session, n, role, at, text FROM turns WHERE {condition}"), params, Self::read)
+    }
+
+    fn read(row: &Row) -> rusqlite::Result<Self> {
+        let (row, session, n, role, at, Unpacked(text)) = row.try_into()?;
+        Ok(Self { row, session, n, role, at, text })
+    }
+}

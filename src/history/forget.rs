@@ -1,0 +1,151 @@
+//! Takes things out of the archive for good: on request, and when the settings or the redaction rules change.
+
+use std::borrow::Cow;
+
+use rusqlite::Connection;
+
+use super::archive::{Packed, Unpacked, write};
+use super::index;
+use super::projects::Projects;
+use crate::error::Result;
+use crate::redact::{Forgotten, Redactor};
+use crate::settings::Settings;
+use crate::store::database::{self, Json, Sql};
+use crate::store::{Home, Lock, Machine};
+
+/// Set in the transaction that deletes, and cleared once the bytes are gone, so that a crash between leaves none.
+const UNSCRUBBED: &str = "unscrubbed";
+
+pub fn redactor(db: &Connection, settings: &Settings) -> Result<Redactor> {
+    let forgotten: Vec<Json<Forgotten>> = db.column("SELECT fingerprint FROM forgotten_strings", [])?;
+    Ok(Redactor::new(settings.redact.clone(), forgotten.into_iter().map(|json| json.0).collect()))
+}
+
+/// Removes sessions, and remembers their ids and their records' keys so that no transcript or fork brings them back.
+pub fn sessions(db: &Connection, home: &Home, rows: &[i64]) -> Result<usize> {
+    let lock = Lock::wait(&home.lock("history"))?;
+    let transaction = database::begin(db)?;
+    let rows = Json(rows);
+    for sql in [
+        "INSERT OR IGNORE INTO forgotten_sessions SELECT native_id FROM sessions WHERE id IN (SELECT value FROM json_each(?))",
+        "INSERT OR IGNORE INTO forgotten_records SELECT key FROM turns WHERE session IN (SELECT value FROM json_each(?))",
+        "INSERT OR IGNORE INTO forgotten_records SELECT key FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+    ] {
+        db.run(sql, [&rows])?;
+    }
+    let turns = delete(db, &rows)?;
+    db.run("DELETE FROM places WHERE id NOT IN (SELECT place FROM sessions WHERE place IS NOT NULL)", [])?;
+    transaction.commit()?;
+    finish(db, home, &lock)?;
+    Ok(turns)
+}
+
+/// Masks `secret` wherever it is stored, now and in whatever is read later. Says how many records held it.
+pub fn string(db: &Connection, home: &Home, settings: &Settings, secret: &str) -> Result<usize> {
+    let lock = Lock::wait(&home.lock("history"))?;
+    let transaction = database::begin(db)?;
+    let salt: i64 = db.value("SELECT random()", [])?.unwrap_or_default();
+    db.run("INSERT INTO forgotten_strings VALUES (?)", [Json(Forgotten::new(secret, salt as u64))])?;
+    let changed = redact_again(db, &redactor(db, settings)?)?;
+    transaction.commit()?;
+    finish(db, home, &lock)?;
+    Ok(changed)
+}
+
+/// Whether the archive was written under other rules than today's, or a removal was interrupted.
+pub fn is_due(db: &Connection, settings: &Settings, redactor: &Redactor) -> Result<bool> {
+    Ok(db.fact("redaction")? != Some(redactor.edition() as i64)
+        || db.fact("exclusions")? != Some(exclusions(settings))
+        || db.fact(UNSCRUBBED)? == Some(true))
+}
+
+/// Brings stored history, archived sessions included, under today's settings and rules.
+pub fn enforce(db: &Connection, machine: &Machine, settings: &Settings, redactor: &Redactor, _: &Lock) -> Result<()> {
+    let transaction = database::begin(db)?;
+    if db.fact("redaction")? != Some(redactor.edition() as i64) {
+        redact_again(db, redactor)?;
+    }
+    if db.fact("exclusions")? != Some(exclusions(settings)) {
+        // What is no longer excluded has to be read.
+        db.run("DELETE FROM sources WHERE ignored", [])?;
+        db.set_fact("exclusions", exclusions(settings))?;
+    }
+    if !settings.exclude.is_empty() {
+        let places = Projects::load(db, None)?.named_by(&settings.exclude, machine)?;
+        let sql = "SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?))";
+        let rows = db.column(sql, [Json(places.iter().collect::<Vec<_>>())])?;
+        if !rows.is_empty() {
+            delete(db, &Json(&rows))?;
+        }
+    }
+    Ok(transaction.commit()?)
+}
+
+/// Updates the index and, after a removal, erases what is left of it in old segments, free pages and the log.
+pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
+    if db.fact(UNSCRUBBED)? != Some(true) {
+        return index::update(db, home, lock);
+    }
+    index::remove_other_versions(home)?;
+    index::update(db, home, lock)?;
+    database::scrub(db)?;
+    db.set_fact(UNSCRUBBED, false)
+}
+
+fn exclusions(settings: &Settings) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(settings.exclude.join("\n").as_bytes()))
+}
+
+fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
+    let turns = db.run("DELETE FROM turns WHERE session IN (SELECT value FROM json_each(?))", [sessions])?;
+    for sql in [
+        "DELETE FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+        "DELETE FROM cursors WHERE path IN (SELECT path FROM sources WHERE session IN (SELECT value FROM json_each(?)))",
+        "UPDATE sources SET ignored = 1, session = NULL WHERE session IN (SELECT value FROM json_each(?))",
+        "UPDATE sessions SET parent = NULL, family = id WHERE family IN (SELECT value FROM json_each(?))",
+        "DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?))",
+    ] {
+        db.run(sql, [sessions])?;
+    }
+    leave_nothing(db)?;
+    Ok(turns)
+}
+
+fn redact_again(db: &Connection, redactor: &Redactor) -> Result<usize> {
+    let changes = |sql: &str| -> Result<Vec<(i64, String)>> {
+        let mut changes = Vec::new();
+        for row in db.prepare(sql)?.query_map([], |row| row.try_into())? {
+            let (id, Unpacked(text)) = row?;
+            if let Cow::Owned(clean) = redactor.redact(&text) {
+                changes.push((id, clean));
+            }
+        }
+        Ok(changes)
+    };
+    let mut changed = 0;
+    for (table, column) in [("actions", "target"), ("sessions", "branch"), ("turns", "branch")] {
+        for (id, clean) in changes(&format!("SELECT id, {column} FROM {table} WHERE {column} IS NOT NULL"))? {
+            changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE id = ?"), (clean, id))?;
+        }
+    }
+    for (id, clean) in changes("SELECT id, text FROM turns")? {
+        write::replace_text(db, id, &Packed::new(clean))?;
+        changed += 1;
+    }
+    if changed > 0 {
+        // A cursor remembers the branch.
+        db.run(
+            "UPDATE cursors SET cursor = json_set(cursor, '$.session.branch', (
+                    SELECT branch FROM sessions, sources WHERE sources.path = cursors.path AND sessions.id = session))",
+            [],
+        )?;
+        leave_nothing(db)?;
+    }
+    db.set_fact("redaction", redactor.edition() as i64)?;
+    Ok(changed)
+}
+
+fn leave_nothing(db: &Connection) -> Result<()> {
+    index::start_epoch(db)?;
+    db.set_fact(UNSCRUBBED, true)
+}

@@ -1,0 +1,167 @@
+//! Keeps the passage index in step with the archive, and a running process in step with the index.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use strum::EnumCount;
+use tantivy::TantivyError;
+
+use super::Role;
+use super::archive::Unpacked;
+use crate::error::{Error, Result};
+use crate::ids::Harness;
+use crate::search::index::{self, Label, Snapshot, Writer};
+use crate::store::database::Sql;
+use crate::store::{Home, Lock, file};
+use crate::time::Moment;
+
+/// Raise the number when terms or labels change, and the index is built anew from the archive.
+fn folder(home: &Home) -> PathBuf {
+    home.derived("history-1")
+}
+
+/// Below this many new turns, a second thread only makes a second segment.
+const WORTH_THREADS: i64 = 2000;
+const MOST_THREADS: usize = 4;
+
+/// A point in the archive's sequence of changes. Each commit of the index carries the one that it has reached.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct Mark {
+    epoch: i64,
+    turn: i64,
+    removal: i64,
+}
+
+impl Mark {
+    fn of_archive(db: &Connection) -> Result<Self> {
+        let last =
+            |table| Ok::<_, Error>(db.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])?.unwrap_or(0));
+        Ok(Self { epoch: db.fact("epoch")?.unwrap_or_default(), turn: last("turns")?, removal: last("removed_turns")? })
+    }
+
+    fn of_index(home: &Home) -> Option<Self> {
+        serde_json::from_str(&index::payload(&folder(home))?).ok()
+    }
+}
+
+pub fn is_current(db: &Connection, home: &Home) -> Result<bool> {
+    Ok(Mark::of_index(home) == Some(Mark::of_archive(db)?))
+}
+
+/// Makes every index built so far invalid. The next update leaves none of its bytes.
+pub fn start_epoch(db: &Connection) -> Result<()> {
+    db.run("UPDATE facts SET value = random() WHERE name = 'epoch'", [])?;
+    db.run("DELETE FROM removed_turns", []).map(drop)
+}
+
+/// Another release's index would still hold what has just been removed.
+pub fn remove_other_versions(home: &Home) -> Result<()> {
+    let all = std::fs::read_dir(home.derived("")).into_iter().flatten().flatten();
+    let indexes = all.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"history-"));
+    indexes.map(|entry| entry.path()).filter(|path| *path != folder(home)).try_for_each(|path| file::remove(&path))
+}
+
+/// A power cut can take the archive's last commits and spare the index's. Their numbers would be given again.
+pub fn discard_if_ahead(db: &Connection, home: &Home, _: &Lock) -> Result<()> {
+    let archive = Mark::of_archive(db)?;
+    let is_ahead =
+        |index: Mark| index.epoch == archive.epoch && (index.turn > archive.turn || index.removal > archive.removal);
+    if Mark::of_index(home).is_some_and(is_ahead) { start_epoch(db) } else { Ok(()) }
+}
+
+pub fn update(db: &Connection, home: &Home, _: &Lock) -> Result<()> {
+    match apply(db, home, Mark::of_index(home)) {
+        // On a full disk the old index is still sound, and still answers.
+        Err(Error::Index(_)) if !index::is_sound(&folder(home)) => apply(db, home, None),
+        applied => applied,
+    }
+}
+
+fn apply(db: &Connection, home: &Home, reached: Option<Mark>) -> Result<()> {
+    let target = Mark::of_archive(db)?;
+    if reached == Some(target) {
+        return Ok(());
+    }
+    let from = reached.filter(|mark| mark.epoch == target.epoch);
+    let first = from.unwrap_or_default().turn;
+    let threads = if target.turn - first < WORTH_THREADS { 1 } else { super::sync::cores().min(MOST_THREADS) };
+    let open = if reached.is_some() { Writer::open } else { Writer::create };
+    let writer = open(&folder(home), threads)?;
+    match from {
+        None => writer.clear()?,
+        Some(from) => {
+            let sql = "SELECT turn FROM removed_turns WHERE id > ? AND turn <= ?";
+            db.column::<i64>(sql, (from.removal, from.turn))?.into_iter().for_each(|turn| writer.remove(turn as u64));
+        }
+    }
+    let mut statement = db.prepare(
+        "SELECT t.id, t.session, s.family, s.place, s.harness, t.role, t.branch, t.at, t.text
+         FROM turns t CROSS JOIN sessions s ON s.id = t.session WHERE t.id > ?",
+    )?;
+    for row in statement.query_map([first], |row| row.try_into())? {
+        let (turn, session, family, place, harness, role, branch, at, Unpacked(text)): Row = row?;
+        let mut labels = [0; Label::COUNT];
+        labels[Label::Turn as usize] = turn as u64;
+        labels[Label::Session as usize] = session as u64;
+        labels[Label::Group as usize] = family as u64;
+        labels[Label::Place as usize] = place as u64;
+        labels[Label::Harness as usize] = harness as u64;
+        labels[Label::Role as usize] = role as u64;
+        labels[Label::Branch as usize] = branch.map_or(0, |branch| branch_label(&branch));
+        labels[Label::Second as usize] = (at.0 / 1000).max(0) as u64;
+        writer.add(&text, labels)?;
+    }
+    writer.commit(&serde_json::json!(target).to_string())
+}
+
+type Row = (i64, i64, i64, i64, Harness, Role, Option<String>, Moment, Unpacked);
+
+pub fn branch_label(branch: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(branch.as_bytes()) >> 32
+}
+
+/// The latest commit, kept open between questions.
+#[derive(Default)]
+pub struct IndexCache(Mutex<Option<Arc<Snapshot>>>);
+
+impl IndexCache {
+    /// Runs `read` on the latest commit, or gives `None` if there is none yet. A damaged index is built again first.
+    pub fn read<T>(&self, db: &Connection, home: &Home, read: impl Fn(&Snapshot) -> Result<T>) -> Result<Option<T>> {
+        let attempt = || {
+            // Tantivy trusts its own files, so damage can show as a panic.
+            let caught =
+                panic::catch_unwind(AssertUnwindSafe(|| self.latest(home)?.map(|index| read(&index)).transpose()));
+            caught.unwrap_or_else(|_| Err(TantivyError::InternalError("it could not be read".into()).into()))
+        };
+        match attempt() {
+            Err(Error::Index(_)) => {
+                let lock = Lock::wait(&home.lock("history"))?;
+                if !index::is_sound(&folder(home)) {
+                    file::remove(&folder(home))?;
+                }
+                update(db, home, &lock)?;
+                attempt()
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn latest(&self, home: &Home) -> Result<Option<Arc<Snapshot>>> {
+        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if !cached.as_ref().is_some_and(|snapshot| snapshot.is_latest(&folder(home))) {
+            *cached = Snapshot::open(&folder(home))?.map(Arc::new);
+        }
+        Ok(cached.clone())
+    }
+
+    /// Opens the latest commit now, so that the next question does not have to.
+    pub fn warm(&self, home: &Home) {
+        let is_warm = self.0.lock().is_ok_and(|cached| cached.as_ref().is_some_and(|it| it.is_latest(&folder(home))));
+        if !is_warm && let Ok(snapshot) = Snapshot::open(&folder(home)) {
+            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = snapshot.map(Arc::new);
+        }
+    }
+}

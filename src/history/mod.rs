@@ -1,0 +1,18 @@
+//! What agents already did: read from their own files, kept in the archive, and found again.
+
+pub mod archive;
+pub mod caller;
+pub mod forget;
+mod index;
+mod lines;
+mod model;
+pub mod projects;
+mod readers;
+pub mod recall;
+mod recorder;
+pub mod sync;
+mod tool_output;
+
+pub use index::IndexCache;
+pub use model::{ActionKind, Outcome, Role};
+pub use readers::roots;

@@ -1,0 +1,131 @@
+//! The one shape that every harness's history is read into.
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::ids::named;
+use crate::time::Moment;
+
+named! {
+    /// Whose words a turn holds.
+    Role, "a role" {
+        /// What a person typed or chose.
+        User,
+        Agent,
+        /// A plan that the agent put forward.
+        Plan,
+        /// What one agent asked of another.
+        Task,
+        /// What a subagent reported back.
+        Report,
+        /// The harness's summary of earlier turns.
+        Summary,
+        /// The error lines of a command's output.
+        Error,
+        /// The session's name. It is searchable, and is no part of the conversation.
+        Title,
+    }
+}
+
+named! {
+    ActionKind, "a kind of action" {
+        Edit,
+        Command,
+        /// A call of an MCP tool. Only its name is kept.
+        Tool,
+    }
+}
+
+named! {
+    Outcome, "an outcome" {
+        Ok,
+        Failed,
+        /// The user, a hook or a policy kept it from running.
+        Denied,
+        /// The transcript does not say, or not yet.
+        Unknown,
+    }
+}
+
+/// A digest of a native record's identity. Reading a record again gives the same key, so nothing is stored twice.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Key(pub i64);
+
+impl Key {
+    pub fn of(identity: impl AsRef<[u8]>) -> Self {
+        Self::default().and(identity)
+    }
+
+    pub fn and(self, more: impl AsRef<[u8]>) -> Self {
+        Self(xxh3_64_with_seed(more.as_ref(), self.0 as u64) as i64)
+    }
+
+    pub fn nth(self, n: usize) -> Self {
+        self.and((n as u64).to_le_bytes())
+    }
+}
+
+/// What a transcript says of its session, as far as it has been read.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct SessionFacts {
+    pub native_id: String,
+    /// The session that spawned this one as a subagent.
+    pub parent: Option<String>,
+    /// The top of its subagent tree, where the transcript says.
+    pub root: Option<String>,
+    pub forked_from: Option<String>,
+    /// The first working directory. Later ones are excursions.
+    pub cwd: Option<String>,
+    pub remote: Option<String>,
+    pub branch: Option<String>,
+    pub born: Option<Moment>,
+    pub compacted: Moment,
+    /// An approval reviewer, summariser or warm-up: it only repeats another session.
+    pub machine_made: bool,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Turn(Turn),
+    Action(Action),
+    /// The end of a call that began before this stretch of the transcript.
+    Ending(Key, Ending),
+}
+
+#[derive(Debug)]
+pub struct Turn {
+    pub key: Key,
+    pub role: Role,
+    pub at: Moment,
+    pub branch: Option<String>,
+    pub text: super::archive::Packed,
+}
+
+#[derive(Debug)]
+pub struct Action {
+    pub key: Key,
+    pub call: Key,
+    pub kind: ActionKind,
+    pub at: Moment,
+    /// The file's path, or the command line.
+    pub target: String,
+    pub ending: Ending,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub exit_code: Option<i32>,
+}
+
+impl Ending {
+    pub fn exit(code: i32) -> Self {
+        Self { outcome: if code == 0 { Outcome::Ok } else { Outcome::Failed }, exit_code: Some(code) }
+    }
+}
+
+impl From<Outcome> for Ending {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, exit_code: None }
+    }
+}

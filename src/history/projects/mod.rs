@@ -1,0 +1,158 @@
+//! Which working directories are one project.
+//!
+//! Sessions point at places, and places are grouped afresh for each question. So what a later session reveals about
+//! a repository reaches the earlier ones, and nothing is reindexed.
+
+pub mod path;
+mod place;
+pub mod remote;
+mod rule;
+mod scope;
+
+use foldhash::HashMap;
+use rusqlite::Connection;
+
+pub use place::{Evidence, Place, checkout};
+pub use scope::{Reach, Scope, Standing, Viewer};
+
+use super::model::SessionFacts;
+use crate::error::Result;
+use crate::store::Machine;
+use crate::store::database::Sql;
+
+pub type PlaceId = i64;
+
+/// The id of the caller's own place, which is not stored.
+const HERE: PlaceId = 0;
+
+struct Member {
+    id: PlaceId,
+    place: Place,
+    /// The same for every place of one project: its remote, or its root, or its plain name.
+    project: String,
+    /// It is in its project by name alone.
+    is_guess: bool,
+}
+
+pub struct Projects {
+    members: Vec<Member>,
+}
+
+impl Projects {
+    pub fn load(db: &Connection, here: Option<Place>) -> Result<Self> {
+        let sql = "SELECT id, cwd, root, name, nullif(recorded_remote, ''), remote, evidence FROM places ORDER BY id";
+        let mut places = db.all(sql, [], |row| {
+            let (cwd, root, name) = (row.get(1)?, row.get(2)?, row.get(3)?);
+            Ok((
+                row.get(0)?,
+                Place { cwd, root, name, recorded_remote: row.get(4)?, remote: row.get(5)?, evidence: row.get(6)? },
+            ))
+        })?;
+        places.extend(here.map(|place| (HERE, place)));
+        Ok(Self::group(places))
+    }
+
+    fn group(places: Vec<(PlaceId, Place)>) -> Self {
+        // What git said of a root outranks what a transcript said, and a later word outranks an earlier one.
+        let mut roots: HashMap<&str, &str> = HashMap::default();
+        let all = || places.iter().map(|(_, place)| place);
+        roots.extend(
+            all().filter(|place| place.evidence == Evidence::Repository).map(|place| (&*place.root, &*place.root)),
+        );
+        roots.extend(all().filter_map(|place| Some((&*place.root, place.recorded_remote.as_deref()?))));
+        roots.extend(all().filter_map(|place| Some((&*place.root, place.remote.as_deref()?))));
+
+        let certain = |place: &Place| -> Option<String> {
+            let is_gone = !matches!(place.evidence, Evidence::Repository | Evidence::Plain);
+            let mut above = path::ancestors(&place.root).take(if is_gone { usize::MAX } else { 1 });
+            let inherited = above.find_map(|folder| roots.get(folder).filter(|_| !path::is_homelike(folder)).copied());
+            let own = (!is_gone).then_some(&*place.root);
+            place.recorded_remote.as_deref().or(inherited).or(own).map(str::to_owned)
+        };
+        let known: Vec<_> = all().map(certain).collect();
+
+        let mut by_name: HashMap<String, Vec<&str>> = HashMap::default();
+        for (place, project) in all().zip(&known) {
+            let Some(project) = project else { continue };
+            let folder = matches!(place.evidence, Evidence::Repository | Evidence::Layout).then_some(&*place.name);
+            for name in [path::last(project)].into_iter().chain(folder) {
+                let namesakes = by_name.entry(plain(name)).or_default();
+                if !namesakes.contains(&project.as_str()) {
+                    namesakes.push(project);
+                }
+            }
+        }
+        let were_repositories: HashMap<&str, &str> = all()
+            .filter(|place| {
+                matches!(place.evidence, Evidence::Branch | Evidence::Layout) && !path::is_homelike(&place.root)
+            })
+            .map(|place| (&*place.root, &*place.name))
+            .collect();
+        let guess = |place: &Place| {
+            let outermost = path::ancestors(&place.root).filter_map(|folder| were_repositories.get(folder)).last();
+            let name = plain(outermost.copied().unwrap_or(&place.name));
+            match by_name.get(&name).map(Vec::as_slice) {
+                Some([only]) => only.to_string(),
+                _ => name,
+            }
+        };
+        let projects: Vec<_> =
+            all().zip(&known).map(|(place, known)| known.clone().unwrap_or_else(|| guess(place))).collect();
+        let guesses: Vec<_> = known.iter().map(Option::is_none).collect();
+        let members = places.into_iter().zip(projects).zip(guesses);
+        Self {
+            members: members
+                .map(|(((id, place), project), is_guess)| Member { id, place, project, is_guess })
+                .collect(),
+        }
+    }
+
+    fn member(&self, id: PlaceId) -> Option<&Member> {
+        let stored = || {
+            self.members.binary_search_by_key(&id, |member| if member.id == HERE { PlaceId::MAX } else { member.id })
+        };
+        if id == HERE {
+            self.members.last().filter(|last| last.id == HERE)
+        } else {
+            stored().ok().map(|at| &self.members[at])
+        }
+    }
+
+    /// What people call the project that `place` is in.
+    pub fn name(&self, place: PlaceId) -> &str {
+        let Some(member) = self.member(place) else { return "" };
+        if member.project.contains('/') {
+            return path::last(&member.project);
+        }
+        let named = |other: &&Member| other.project == member.project && plain(&other.place.name) == member.project;
+        Some(&*self.members.iter().find(named).unwrap_or(member).place.name)
+            .filter(|name| !name.is_empty())
+            .unwrap_or("unknown")
+    }
+
+    pub fn cwd(&self, place: PlaceId) -> &str {
+        self.member(place).map_or("", |member| &member.place.cwd)
+    }
+}
+
+/// The id of the place where a session ran. A new place is inspected now, while its folder may still exist.
+pub fn record(db: &Connection, session: &SessionFacts, machine: &Machine) -> Result<PlaceId> {
+    let recorded = session.cwd.as_deref().unwrap_or_default();
+    let (cwd, remote) = (path::join("", recorded), session.remote.as_deref().unwrap_or_default());
+    if let Some(id) = db.value("SELECT id FROM places WHERE cwd = ? AND recorded_remote = ?", (&cwd, remote))? {
+        return Ok(id);
+    }
+    let mut place = Place::inspect(recorded, machine);
+    // Claude Code writes HEAD where there is no repository.
+    if place.evidence == Evidence::Gone && session.branch.as_deref().is_some_and(|branch| branch != "HEAD") {
+        place.evidence = Evidence::Branch;
+    }
+    let row = (cwd, remote, place.root, place.name, place.remote, place.evidence);
+    db.run("INSERT INTO places (cwd, recorded_remote, root, name, remote, evidence) VALUES (?, ?, ?, ?, ?, ?)", row)?;
+    Ok(db.last_insert_rowid())
+}
+
+/// A name without case or punctuation.
+fn plain(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}

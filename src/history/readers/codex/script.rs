@@ -1,0 +1,93 @@
+//! Reads what can be read, without running it, from the patches and the JavaScript that Codex's models write.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const PATCH_OPENING: &str = "*** Begin Patch";
+
+/// A string literal of any of the three kinds, and the `cmd:` before it if there is one.
+static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?s)(["']?cmd["']?[ \n]*:[ \n]*)?("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`)"#;
+    Regex::new(pattern).expect("a constant")
+});
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Script {
+    pub commands: Vec<String>,
+    pub edited: Vec<String>,
+}
+
+impl Script {
+    pub fn read(source: &str) -> Self {
+        let mut script = Self::default();
+        let mut rest = source;
+        while let Some(found) = LITERAL.find(rest) {
+            let (literal, after) = (found.as_str(), &rest[found.end()..]);
+            match literal.trim_start_matches(['"', '\'']).strip_prefix("cmd").and_then(command_literal) {
+                Some(command) => script.commands.push(unescape(command)),
+                None if literal.contains(PATCH_OPENING) && source.contains("apply_patch") => {
+                    script.edited.extend(patched_files(&unescape(literal)).map(str::to_owned));
+                }
+                None => {}
+            }
+            rest = after;
+        }
+        script
+    }
+}
+
+/// The literal in what follows `cmd`, if that is the name of a property.
+fn command_literal(rest: &str) -> Option<&str> {
+    let literal = rest.trim_start_matches(['"', '\'']).trim_start().strip_prefix(':')?.trim_start();
+    (literal.len() > 1 && literal.starts_with(['"', '\'', '`'])).then_some(literal)
+}
+
+/// The files that a patch adds, changes, moves or deletes.
+pub fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
+    const HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+    patch.lines().filter_map(|line| HEADERS.iter().find_map(|header| line.strip_prefix(header))).map(str::trim)
+}
+
+/// Whether a shell command is `apply_patch` with a here-document, which Codex applies itself.
+pub fn is_patch(command: &str) -> bool {
+    command.split_once(PATCH_OPENING).is_some_and(|(before, _)| before.contains("apply_patch"))
+}
+
+fn unescape(literal: &str) -> String {
+    let mut letters = literal.chars();
+    letters.next();
+    letters.next_back();
+    let mut text = String::with_capacity(literal.len());
+    while let Some(letter) = letters.next() {
+        match (letter, letters.clone().next()) {
+            ('\\', Some(escaped @ ('n' | 't' | '\\' | '"' | '\'' | '`' | '$' | '/'))) => {
+                letters.next();
+                text.push(match escaped {
+                    'n' => '\n',
+                    't' => '\t',
+                    other => other,
+                });
+            }
+            _ => text.push(letter),
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_and_patches_are_found_in_any_kind_of_literal() {
+        let source = r#"
+            await tools.exec_command({cmd: "echo \"cmd: 'no'\"", workdir: "/w"});
+            await tools.exec_command({"cmd":`make
+test`});
+            await tools.apply_patch('*** Begin Patch\n*** Update File: a.rs\n*** Move to: b.rs\n*** End Patch');"#;
+        let script = Script::read(source);
+        assert_eq!(script.commands, ["echo \"cmd: 'no'\"", "make\ntest"]);
+        assert_eq!(script.edited, ["a.rs", "b.rs"]);
+    }
+}

@@ -1,0 +1,105 @@
+//! Answers a question from history: which sessions, and which of their words.
+
+mod evidence;
+mod rank;
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::Role;
+use super::archive::{Session, SessionFilter};
+use super::projects::Scope;
+use crate::error::Result;
+use crate::ids::Id;
+use crate::search::Query;
+use crate::search::excerpt::Quoter;
+use crate::search::index::Snapshot;
+use crate::time::Moment;
+
+/// Each hit gets this much of the room that the one before it got. The first is right three times in four.
+const ROOM_DECAY: f32 = 0.45;
+/// Enough for a heading and one sentence.
+const LEAST_ROOM: usize = 330;
+
+pub struct Question<'a> {
+    pub query: &'a Query,
+    pub scope: &'a Scope,
+    pub filter: &'a SessionFilter,
+    /// The caller's own session. What it said since its last compaction is in its context already.
+    pub own: Option<&'a Session>,
+    /// The most sessions to give.
+    pub limit: usize,
+    /// The most bytes that the hits may take when printed.
+    pub budget: usize,
+    /// The same, if none of them is a strong match.
+    pub weak_budget: usize,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Recalled {
+    pub hits: Vec<Hit>,
+    /// The best hit holds most of what the question asks about.
+    pub is_strong: bool,
+    /// A project outside the scope that matches well, when nothing inside does.
+    pub better_in: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Hit {
+    pub session: Session,
+    pub score: f32,
+    /// In the order they were said.
+    pub passages: Vec<Passage>,
+    /// The turn to read on from.
+    pub best: Id,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Passage {
+    pub id: Id,
+    pub role: Role,
+    pub at: Moment,
+    pub text: String,
+}
+
+impl Hit {
+    fn heading(session: &Session) -> String {
+        format!("{} {}", session.provenance(), crate::text::line(&session.title, 60))
+    }
+}
+
+impl std::fmt::Display for Hit {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        writeln!(out, "{}", Self::heading(&self.session))?;
+        self.passages.iter().try_for_each(|passage| writeln!(out, "{passage}"))
+    }
+}
+
+impl std::fmt::Display for Passage {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} {} {}> {}", self.id, self.at.local().date(), self.role, self.text)
+    }
+}
+
+pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<Recalled> {
+    let ranking = rank::rank(index, question)?;
+    let mut left = if ranking.is_strong { question.budget } else { question.weak_budget };
+    let shown = &ranking.families[..ranking.families.len().min(question.limit).min(left / LEAST_ROOM)];
+    let mut quoter = Quoter::new(question.query, &ranking.worth);
+    let mut hits = Vec::new();
+    for (place, family) in shown.iter().enumerate() {
+        let later = shown.len() - place - 1;
+        let shares: f32 = (0..=later).map(|step| ROOM_DECAY.powi(step as i32)).sum();
+        let room = LEAST_ROOM + (left.saturating_sub((later + 1) * LEAST_ROOM) as f32 / shares) as usize;
+        let hit = evidence::gather(db, index, question.scope, family, &mut quoter, room)?;
+        // One byte for the blank line after it.
+        if let Some((length, hit)) =
+            hit.map(|hit| (hit.to_string().len() + 1, hit)).filter(|(length, _)| *length <= left)
+        {
+            left -= length;
+            hits.push(hit);
+        }
+    }
+    let better_in = ranking.better_in.map(|place| question.scope.projects.name(place).to_owned());
+    Ok(Recalled { is_strong: ranking.is_strong && !hits.is_empty(), hits, better_in })
+}

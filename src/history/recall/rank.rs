@@ -1,0 +1,179 @@
+//! Orders sessions by their best passage and by what they are about as a whole. A subagent counts for its parent.
+
+use foldhash::HashMap;
+use strum::VariantArray;
+
+use super::Question;
+use crate::error::Result;
+use crate::history::Role;
+use crate::history::index::branch_label;
+use crate::history::projects::{PlaceId, Standing};
+use crate::ids::Harness;
+use crate::search::index::{Label, Snapshot};
+use crate::search::retrieve::{Match, Matches};
+use crate::search::{TermSet, tokens};
+use crate::time::Moment;
+
+/// The whole session's score against its best passage's. More favours sessions on the topic over one lucky passage.
+const WHOLE_SESSION: f32 = 0.7;
+/// What a passage gains from holding the question's words in the question's order.
+const CLOSENESS: f32 = 0.5;
+/// For sessions of a harness that the question names.
+const NAMED_HARNESS: f32 = 1.2;
+/// A prompt this many seconds old is most likely the one that the caller is trying to answer.
+const JUST_ASKED: u64 = 120;
+const ECHO: f32 = 0.3;
+/// Word order is weighed only for this many sessions, and this many passages of each.
+const SHORTLIST: usize = 20;
+const PASSAGES_EACH: usize = 12;
+/// A match is strong when the best passage and its session hold, on average, this share of the question's worth.
+const STRONG: f32 = 0.5;
+
+/// Summaries restate, and reports and tasks are long and name everything, so they yield to what was said first-hand.
+fn weight(role: Role) -> f32 {
+    match role {
+        Role::User | Role::Agent | Role::Plan | Role::Title => 1.0,
+        Role::Error => 0.9,
+        Role::Report | Role::Summary => 0.85,
+        Role::Task => 0.7,
+    }
+}
+
+pub struct Ranking {
+    pub families: Vec<Family>,
+    pub worth: Vec<f32>,
+    pub is_strong: bool,
+    pub better_in: Option<PlaceId>,
+}
+
+/// A session with its subagents.
+pub struct Family {
+    pub id: u32,
+    pub score: f32,
+    /// Best first.
+    pub passages: Vec<Match>,
+}
+
+pub fn rank(index: &Snapshot, question: &Question) -> Result<Ranking> {
+    let Question { query, scope, .. } = question;
+    let mut matches = index.matches(query)?;
+    let (mut within, mut elsewhere) = (Vec::new(), Vec::new());
+    let judge = Judge::new(index, question);
+    for found in std::mem::take(&mut matches.passages).into_iter().filter_map(|found| judge.weigh(found)) {
+        match scope.standing(index.label(found.passage, Label::Place) as PlaceId) {
+            Standing::Within => within.push(found),
+            Standing::Elsewhere => elsewhere.push(found),
+            Standing::Hidden => {}
+        }
+    }
+    let (families, is_strong) = order(index, question, &matches, within)?;
+    let mut better_in = None;
+    if !is_strong && let (others, true) = order(index, question, &matches, elsewhere)? {
+        better_in = Some(index.label(others[0].passages[0].passage, Label::Place) as PlaceId);
+    }
+    Ok(Ranking { families, worth: matches.worth, is_strong, better_in })
+}
+
+/// Applies the filters, and what is known of a passage besides its words.
+struct Judge<'a> {
+    index: &'a Snapshot,
+    question: &'a Question<'a>,
+    branch: Option<u64>,
+    named: Option<(Harness, usize)>,
+    now: u64,
+}
+
+impl<'a> Judge<'a> {
+    fn new(index: &'a Snapshot, question: &'a Question) -> Self {
+        let named = Harness::VARIANTS.iter().find_map(|harness| {
+            let first_word = tokens::joined(<&str>::from(harness).split('-').next()?);
+            Some((*harness, question.query.index_of(first_word.trim())?))
+        });
+        let branch = question.filter.branch.as_deref().map(branch_label);
+        Self { index, question, branch, named, now: Moment::now().0 as u64 / 1000 }
+    }
+
+    fn weigh(&self, mut found: Match) -> Option<Match> {
+        let Question { filter, own, .. } = self.question;
+        let label = |label| self.index.label(found.passage, label);
+        let second = label(Label::Second);
+        // The index keeps whole seconds.
+        let at = Moment(second as i64 * 1000);
+        let is_live = own.is_some_and(|own| label(Label::Session) as i64 == own.row && at >= own.compacted);
+        let passes = (filter.period.contains(at) || filter.period.contains(Moment(at.0 + 999)))
+            && filter.harness.is_none_or(|harness| label(Label::Harness) == harness as u64)
+            && self.branch.is_none_or(|branch| label(Label::Branch) == branch)
+            && filter.sessions.as_ref().map_or(!is_live, |rows| rows.contains(&(label(Label::Session) as i64)));
+        let role = *Role::VARIANTS.get(label(Label::Role) as usize).filter(|_| passes)?;
+        found.score *= weight(role);
+        if role == Role::User && second.abs_diff(self.now) < JUST_ASKED {
+            found.score *= ECHO;
+        }
+        if let Some((_, term)) = self.named.filter(|(harness, _)| label(Label::Harness) == *harness as u64) {
+            found.score *= NAMED_HARNESS;
+            found.terms.insert(term);
+        }
+        Some(found)
+    }
+}
+
+/// The families of `passages`, best first, and whether the first is a strong match.
+fn order(
+    index: &Snapshot,
+    question: &Question,
+    matches: &Matches,
+    mut passages: Vec<Match>,
+) -> Result<(Vec<Family>, bool)> {
+    let mut has_phrases = true;
+    if !question.query.phrases.is_empty() {
+        let exact = index.with_phrases(question.query, &passages)?;
+        has_phrases = !exact.is_empty();
+        if has_phrases {
+            passages = exact;
+        }
+    }
+    let mut families = families(passages);
+    score(&mut families, matches);
+    families.truncate(SHORTLIST.max(question.limit));
+
+    let mut shortlist = Vec::new();
+    for family in &mut families {
+        family.passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+        shortlist.extend(family.passages.iter().take(PASSAGES_EACH));
+    }
+    shortlist.sort_by_key(|found: &Match| found.passage);
+    let closeness = index.closeness(question.query, &matches.worth, &shortlist)?;
+    for (found, closeness) in shortlist.iter_mut().zip(closeness) {
+        found.score += CLOSENESS * closeness.min(found.score);
+    }
+    shortlist.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let mut families = self::families(shortlist);
+    score(&mut families, matches);
+
+    let is_strong = has_phrases && families.first().is_some_and(|best| coverage(best, matches) >= STRONG);
+    Ok((families, is_strong))
+}
+
+fn families(passages: Vec<Match>) -> Vec<Family> {
+    let mut by_group: HashMap<u32, Vec<Match>> = HashMap::default();
+    passages.into_iter().for_each(|found| by_group.entry(found.group).or_default().push(found));
+    by_group.into_iter().map(|(id, passages)| Family { id, score: 0.0, passages }).collect()
+}
+
+/// Each kind of score is scaled to its best, since adding scores puts the right one first more often than adding ranks.
+fn score(families: &mut [Family], matches: &Matches) {
+    let best = |family: &Family| family.passages.iter().map(|found| found.score).fold(0.0, f32::max);
+    let whole = |family: &Family| matches.groups[family.id as usize].score;
+    let top_passage = families.iter().map(best).fold(f32::EPSILON, f32::max);
+    let top_whole = families.iter().map(whole).fold(f32::EPSILON, f32::max);
+    for family in families.iter_mut() {
+        family.score = (best(family) / top_passage + WHOLE_SESSION * whole(family) / top_whole) / (1.0 + WHOLE_SESSION);
+    }
+    families.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
+}
+
+fn coverage(family: &Family, matches: &Matches) -> f32 {
+    let best = family.passages.iter().map(|found| found.terms.share_of(&matches.worth)).fold(0.0, f32::max);
+    let all = family.passages.iter().fold(TermSet::default(), |all, found| all.union(found.terms));
+    best.midpoint(all.share_of(&matches.worth))
+}

@@ -1,0 +1,107 @@
+//! What readers write to. All text is cleaned and redacted here, so no reader can store a secret.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::archive::Packed;
+use super::model::{Action, ActionKind, Ending, Event, Key, Outcome, Role, SessionFacts, Turn};
+use super::tool_output;
+use crate::redact::Redactor;
+use crate::text;
+use crate::time::Moment;
+
+/// Above the longest prompt seen in real histories, which was a whole conversation of 316 KB.
+const LONGEST_TURN: usize = 1 << 20;
+/// A longer command is mostly the text of a file that it writes.
+const LONGEST_COMMAND: usize = 4 << 10;
+
+static TERMINAL_CODES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f]")
+        .expect("a constant")
+});
+
+pub struct Recorder<'a> {
+    redactor: &'a Redactor,
+    pub session: SessionFacts,
+    /// The time of the record being read. One with no time takes that of the one before.
+    pub now: Moment,
+    pub events: Vec<Event>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(redactor: &'a Redactor, session: SessionFacts, now: Moment) -> Self {
+        Self { redactor, session, now, events: Vec::new() }
+    }
+
+    pub fn tick(&mut self, timestamp: &str) {
+        if let Some(moment) = Moment::parse(timestamp) {
+            self.now = moment;
+            self.session.born.get_or_insert(moment);
+        }
+    }
+
+    pub fn on_branch(&mut self, branch: &str) {
+        if !branch.is_empty() && self.session.branch.as_deref() != Some(branch) {
+            self.session.branch = Some(self.clean(branch, LONGEST_COMMAND));
+        }
+    }
+
+    pub fn say(&mut self, key: Key, role: Role, words: &str) {
+        let words = self.clean(words, LONGEST_TURN);
+        if !words.is_empty() {
+            let branch = self.session.branch.clone();
+            self.events.push(Event::Turn(Turn { key, role, at: self.now, branch, text: Packed::new(words) }));
+        }
+    }
+
+    pub fn title(&mut self, title: &str) {
+        self.say(Key::of(&self.session.native_id).and("title").and(title), Role::Title, title);
+    }
+
+    /// Records one edit or command of the tool call `call`. Telling of it again replaces the first telling.
+    pub fn act(&mut self, call: Key, key: Key, kind: ActionKind, target: &str, ending: Ending) {
+        let target = self.clean(target, LONGEST_COMMAND);
+        if !target.is_empty() {
+            self.events.push(Event::Action(Action { key, call, kind, at: self.now, target, ending }));
+        }
+    }
+
+    /// Gives an ending to those actions of `call` that have none.
+    pub fn end(&mut self, call: Key, ending: Ending) {
+        /// A result follows its call closely, so nearly all are settled here and not by a query.
+        const RECENT: usize = 64;
+        let mut settled = false;
+        for event in self.events.iter_mut().rev().take(RECENT) {
+            match event {
+                Event::Action(action) if action.call == call => {
+                    if action.ending.outcome == Outcome::Unknown {
+                        action.ending = ending;
+                    }
+                    settled = true;
+                }
+                _ if settled => return,
+                _ => {}
+            }
+        }
+        self.events.push(Event::Ending(call, ending));
+    }
+
+    /// Keeps the error lines of a command's output.
+    pub fn output(&mut self, key: Key, output: &str, outcome: Outcome) {
+        let failed = outcome == Outcome::Failed;
+        if (failed || tool_output::reports_an_error(output)) && !output.contains(text::QUOTED_HISTORY) {
+            // A secret may span lines, so the lines are chosen from redacted text.
+            let output = self.clean(output, usize::MAX);
+            self.say(key, Role::Error, &tool_output::error_lines(&output, failed));
+        }
+    }
+
+    fn clean(&self, words: &str, limit: usize) -> String {
+        // Not `any`: without an early exit, the loop is vectorised.
+        let controls = words.bytes().filter(|byte| *byte < b' ' && !matches!(byte, b'\n' | b'\t')).count();
+        let plain = if controls > 0 { TERMINAL_CODES.replace_all(words, "") } else { Cow::from(words) };
+        text::clip(&self.redactor.redact(plain.trim()), limit).into_owned()
+    }
+}

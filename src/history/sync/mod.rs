@@ -1,0 +1,148 @@
+//! Brings the archive and the index up to date with the transcripts. ARCHITECTURE.md argues the order of the steps.
+
+mod cursor;
+mod ingest;
+mod read;
+mod sources;
+mod survey;
+mod watch;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+pub use sources::SourceSummary;
+pub use watch::Watch;
+
+use super::{forget, index};
+use crate::error::Result;
+use crate::settings::Settings;
+use crate::store::database::{self, Sql};
+use crate::store::{Home, Lock, Machine};
+use survey::Survey;
+
+/// What can be read and indexed in about a tenth of a second.
+pub const A_MOMENT: u64 = 48 << 20;
+/// A long sync publishes what it has after this much, and lets others at the lock.
+pub const A_ROUND: u64 = 1 << 30;
+
+/// The number of transcripts that a sync has found and not yet indexed.
+const BACKLOG: &str = "backlog";
+
+/// Told how many bytes have been read, of how many.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Send + Sync);
+
+pub struct Syncer<'a> {
+    pub db: &'a Connection,
+    pub home: &'a Home,
+    pub machine: &'a Machine,
+    pub settings: &'a Settings,
+    pub progress: Progress<'a>,
+}
+
+#[derive(Default)]
+pub struct Round<'a> {
+    /// About how many bytes to read, newest transcripts first.
+    pub budget: u64,
+    /// How long to wait for another writer before leaving the work to it. Without it, as long as it takes.
+    pub patience: Option<Duration>,
+    /// The transcripts known to have changed. Without them, all are looked at.
+    pub only: Option<&'a [PathBuf]>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Synced {
+    pub transcripts: usize,
+    pub bytes: u64,
+    pub turns: usize,
+    /// Transcripts that the budget did not reach.
+    #[serde(skip)]
+    pub left: usize,
+    /// Another process holds the lock, so nothing was done.
+    #[serde(skip)]
+    pub was_busy: bool,
+}
+
+impl Syncer<'_> {
+    pub fn round(&self, round: Round) -> Result<Synced> {
+        let Self { db, home, machine, settings, .. } = *self;
+        let had_backlog = backlog(db)? > 0;
+        let survey = Survey::take(machine, round.only.filter(|_| !had_backlog));
+        let is_due = || forget::is_due(db, settings, &forget::redactor(db, settings)?);
+        if !had_backlog && survey.plan(db)?.is_empty() && !is_due()? && index::is_current(db, home)? {
+            return Ok(Synced::default());
+        }
+        let lock = match round.patience {
+            Some(patience) => Lock::try_for(&home.lock("history"), patience)?,
+            None => Some(Lock::wait(&home.lock("history"))?),
+        };
+        let Some(lock) = lock else { return Ok(Synced { was_busy: true, ..Synced::default() }) };
+
+        // Whoever held the lock may have done the work, or forgotten a string.
+        let redactor = forget::redactor(db, settings)?;
+        index::discard_if_ahead(db, home, &lock)?;
+        let survey = if is_due()? {
+            forget::enforce(db, machine, settings, &redactor, &lock)?;
+            survey.widened(machine)
+        } else {
+            survey
+        };
+        let plan = survey.plan(db)?;
+        if plan.bytes() > A_MOMENT {
+            db.set_fact(BACKLOG, plan.changed.len() as u32)?;
+        }
+        let synced = ingest::ingest(self, &redactor, plan, round.budget)?;
+        if !settings.exclude.is_empty() {
+            // A new session can show that an old one belongs to an excluded project.
+            forget::enforce(db, machine, settings, &redactor, &lock)?;
+        }
+        forget::finish(db, home, &lock)?;
+        db.set_fact(BACKLOG, synced.left as u32)?;
+        database::settle(db)?;
+        Ok(synced)
+    }
+
+    /// Returns once everything that was there at the start is searchable.
+    pub fn all(&self) -> Result<Synced> {
+        let mut total = Synced::default();
+        loop {
+            let done = total.bytes;
+            let progress = |read, of| (self.progress)(done + read, done + of);
+            let synced =
+                Syncer { progress: &progress, ..*self }.round(Round { budget: A_ROUND, ..Round::default() })?;
+            total.transcripts += synced.transcripts;
+            total.bytes += synced.bytes;
+            total.turns += synced.turns;
+            if synced.left == 0 {
+                return Ok(total);
+            }
+        }
+    }
+
+    /// Has transcripts that could not be read tried again, whether or not they have changed.
+    pub fn retry_failures(&self) -> Result<()> {
+        if self.db.value::<bool>("SELECT 1 FROM sources WHERE error IS NOT NULL", [])?.is_some() {
+            self.db.run("UPDATE sources SET stamp = NULL WHERE error IS NOT NULL", [])?;
+        }
+        Ok(())
+    }
+
+    /// Has every transcript read from its start, and the index built anew. Nothing leaves the archive.
+    pub fn start_over(&self) -> Result<()> {
+        let _lock = Lock::wait(&self.home.lock("history"))?;
+        let transaction = database::begin(self.db)?;
+        self.db.execute_batch("DELETE FROM cursors; UPDATE sources SET stamp = NULL, ignored = 0")?;
+        index::start_epoch(self.db)?;
+        Ok(transaction.commit()?)
+    }
+}
+
+pub fn backlog(db: &Connection) -> Result<usize> {
+    Ok(db.fact::<u32>(BACKLOG)?.unwrap_or_default() as usize)
+}
+
+pub(super) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

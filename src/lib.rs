@@ -1,0 +1,28 @@
+//! The Agent Context Gateway. ARCHITECTURE.md tours these modules; each imports only from those below it.
+
+pub mod surface;
+
+mod operations;
+
+mod catalog;
+
+mod history;
+
+mod search;
+
+mod store;
+
+mod error;
+mod ids;
+mod redact;
+mod settings;
+mod text;
+mod time;
+mod yaml;
+
+/// Property tests give the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, cases: 128, failure_persistence: None, ..Default::default() }
+}

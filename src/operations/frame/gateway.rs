@@ -1,0 +1,111 @@
+//! What a process keeps between calls, and the one way in for every surface.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rusqlite::Connection;
+use serde_json::Value;
+
+use super::live::Live;
+use super::{Answer, Context, Entry};
+use crate::catalog::{Index, Vigil};
+use crate::error::{Error, Result, refuse};
+use crate::history::IndexCache;
+use crate::history::caller::Hint;
+use crate::ids::Client;
+use crate::store::{Home, database};
+
+pub struct Gateway {
+    pub(super) user_home: PathBuf,
+    pub home: Home,
+    idle: Mutex<Vec<Connections>>,
+    pub(super) index: IndexCache,
+    pub(super) live: Live,
+    pub(super) vigil: Mutex<Vigil>,
+    /// The profiles that the agent has narrowed itself to.
+    pub(super) narrowed: Mutex<Vec<String>>,
+}
+
+pub(super) struct Connections {
+    pub db: Connection,
+    pub cards: OnceCell<Index>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Surface {
+    Command,
+    Mcp,
+}
+
+#[derive(Clone)]
+pub struct Caller {
+    pub surface: Surface,
+    pub cwd: PathBuf,
+    pub client: Option<Client>,
+    pub session: Hint,
+    /// Chosen by the user, in place of the workspace's.
+    pub profile: Option<String>,
+    /// The user has allowed this very call.
+    pub has_consent: bool,
+    pub progress: Arc<dyn Fn(u64, u64) + Send + Sync>,
+}
+
+impl Gateway {
+    pub fn open(home: Option<PathBuf>) -> Result<Self> {
+        let Some(user_home) = std::env::home_dir().filter(|home| home.is_absolute()) else {
+            refuse!("There is no home folder to look for agents in. Set HOME.");
+        };
+        // A working directory comes with its links resolved, and is compared with this.
+        let user_home = dunce::canonicalize(&user_home).unwrap_or(user_home);
+        let home = Home::open(home.unwrap_or_else(|| user_home.join(".context-gateway")))?;
+        let (idle, index, live, vigil, narrowed) = Default::default();
+        Ok(Self { user_home, home, idle, index, live, vigil, narrowed })
+    }
+
+    pub fn dispatch(&self, caller: &Caller, entry: &Entry, arguments: &Value) -> Result<Answer> {
+        self.enter(caller, |cx| {
+            cx.permit(entry)?;
+            Ok(cx.answer(entry.run(cx, arguments)?))
+        })
+    }
+
+    /// Fails if the settings or the caller's profile would make every call fail.
+    pub fn check(&self, caller: &Caller) -> Result<()> {
+        self.enter(caller, |_| Ok(()))
+    }
+
+    pub(in crate::operations) fn enter<T>(&self, caller: &Caller, work: impl Fn(&Context) -> Result<T>) -> Result<T> {
+        let mut connections = self.connect()?;
+        let mut outcome = Context::new(self, caller, &connections).and_then(|cx| work(&cx));
+        if let Err(Error::Database(_)) = outcome
+            && connections.cards.take().is_some_and(|cards| !cards.is_sound())
+        {
+            Index::discard(&self.home)?;
+            held(&self.vigil).stir();
+            outcome = Context::new(self, caller, &connections).and_then(|cx| work(&cx));
+        }
+        self.release(connections);
+        outcome
+    }
+
+    pub(super) fn connect(&self) -> Result<Connections> {
+        let Some(mut connections) = held(&self.idle).pop() else {
+            return Ok(Connections { db: database::open(&self.home)?, cards: OnceCell::new() });
+        };
+        if connections.cards.get().is_some_and(|cards| !cards.is_attached()) {
+            connections.cards.take();
+            held(&self.vigil).stir();
+        }
+        Ok(connections)
+    }
+
+    pub(super) fn release(&self, connections: Connections) {
+        held(&self.idle).push(connections);
+    }
+}
+
+/// Nothing here is left half changed by a panic, so poisoning says nothing.
+pub(super) fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

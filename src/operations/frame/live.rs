@@ -1,0 +1,86 @@
+//! Keeps history current behind a running server's answers.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use super::Gateway;
+use super::gateway::held;
+use crate::error::Result;
+use crate::history;
+use crate::history::sync::{A_MOMENT, A_ROUND, Round, Syncer, Watch};
+use crate::settings::Settings;
+use crate::store::{Machine, database};
+
+/// How long a first question waits for the newest work to be indexed.
+const FIRST_ROUND: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Nobody is watching, so each call has to look for itself.
+    #[default]
+    Unwatched,
+    Starting,
+    Watching,
+}
+
+#[derive(Default)]
+pub(super) struct Live {
+    phase: Mutex<Phase>,
+    changed: Condvar,
+}
+
+impl Live {
+    pub fn phase(&self) -> Phase {
+        let waited = self.changed.wait_timeout_while(held(&self.phase), FIRST_ROUND, |phase| *phase == Phase::Starting);
+        waited.map_or(Phase::Unwatched, |(phase, _)| *phase)
+    }
+
+    fn set(&self, phase: Phase) {
+        *held(&self.phase) = phase;
+        self.changed.notify_all();
+    }
+}
+
+impl Gateway {
+    /// Starts the thread that reads transcripts as they grow. It sleeps whenever they do not.
+    pub fn stay_current(self: &Arc<Self>) {
+        self.live.set(Phase::Starting);
+        let gateway = Arc::clone(self);
+        thread::spawn(move || {
+            // The system may be out of watches. Calls then do as commands do.
+            let mut watch = Watch::new().ok();
+            let mut changed = None;
+            loop {
+                // After a failure too, calls look for themselves, and so report it.
+                let failed = gateway.catch_up(&mut watch, changed.as_deref()).is_err();
+                let Some(watch) = &mut watch else { return gateway.live.set(Phase::Unwatched) };
+                if failed {
+                    gateway.live.set(Phase::Unwatched);
+                }
+                changed = watch.next().filter(|_| !failed);
+            }
+        });
+    }
+
+    fn catch_up(&self, watch: &mut Option<Watch>, mut changed: Option<&[PathBuf]>) -> Result<()> {
+        let db = &database::open(&self.home)?;
+        let machine = &Machine::survey(self.user_home.clone(), db)?;
+        let mut roots: Vec<_> = history::roots(machine).into_iter().map(|(_, root)| root).collect();
+        roots.push(self.home.settings());
+        watch.take_if(|watch| watch.arm(roots).is_err());
+        let settings = &Settings::read(&self.home.settings())?;
+        let syncer = Syncer { db, home: &self.home, machine, settings, progress: &|_, _| {} };
+        let mut budget = A_MOMENT;
+        loop {
+            let synced = syncer.round(Round { budget, patience: None, only: changed.take() })?;
+            self.live.set(Phase::Watching);
+            self.index.warm(&self.home);
+            if synced.left == 0 {
+                return Ok(());
+            }
+            budget = A_ROUND.min(budget * 4);
+        }
+    }
+}

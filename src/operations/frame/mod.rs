@@ -1,0 +1,13 @@
+//! What every operation is made of, and what runs it.
+
+mod context;
+mod entry;
+mod gateway;
+mod live;
+mod reply;
+pub mod schema;
+
+pub use context::Context;
+pub use entry::{Effect, Entry, Operation};
+pub use gateway::{Caller, Gateway, Surface};
+pub use reply::{Answer, Any, Reply, Said};

@@ -1,0 +1,77 @@
+//! Everything the gateway does. An operation is written once; its tool, card and command all come from that.
+
+mod assets;
+mod frame;
+mod layers;
+mod past;
+
+pub use assets::served_skills;
+pub use frame::{Answer, Caller, Effect, Entry, Gateway, Surface, schema};
+use frame::{Any, Context, Operation, Reply, Said};
+
+/// The five tools come first, in the order of the layers.
+pub const TABLE: &[Entry] = &[
+    Entry::of::<layers::Map>(),
+    Entry::of::<layers::Search>(),
+    Entry::of::<layers::Describe>(),
+    Entry::of::<layers::Load>(),
+    Entry::of::<layers::Call>(),
+    Entry::of::<past::GetSession>(),
+    Entry::of::<past::GetTurn>(),
+    Entry::of::<past::GetContext>(),
+    Entry::of::<past::ListSessions>(),
+    Entry::of::<past::ListSources>(),
+    Entry::of::<past::FindActions>(),
+    Entry::of::<past::Synchronise>(),
+    Entry::of::<past::Forget>(),
+    Entry::of::<assets::ListServers>(),
+    Entry::of::<assets::Enable>(),
+    Entry::of::<assets::Disable>(),
+    Entry::of::<assets::SetProxy>(),
+    Entry::of::<assets::Reindex>(),
+    Entry::of::<assets::SaveRecipe>(),
+    Entry::of::<assets::LoadRecipe>(),
+    Entry::of::<assets::Bootstrap>(),
+    Entry::of::<assets::NarrowProfile>(),
+];
+
+pub const TOOLS: &[Entry] = TABLE.split_at(5).0;
+
+/// The operations that have cards. The other tools only lead to cards; `search` has filters to explain.
+pub fn carded() -> impl Iterator<Item = &'static Entry> {
+    TABLE.iter().filter(|entry| entry.name == layers::Search::NAME || TOOLS.iter().all(|tool| tool.name != entry.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+    use std::fs;
+    use std::path::Path;
+
+    use crate::catalog::Card;
+
+    #[test]
+    fn the_built_in_cards_are_those_of_the_operations() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("registry");
+        let cards = super::carded().map(|entry| entry.card());
+        let expected: BTreeMap<_, _> =
+            cards.map(|card| (folder.join(Card::file_name(&card.id)), card.generated())).collect();
+        if std::env::var_os("ACG_WRITE_CARDS").is_some() {
+            expected.iter().for_each(|(path, text)| fs::write(path, text).unwrap());
+        }
+        let paths = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+        let found: BTreeMap<_, _> = paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();
+        assert_eq!(found, expected, "run the tests with ACG_WRITE_CARDS=1 to rewrite registry/");
+    }
+
+    #[test]
+    fn every_argument_is_documented_and_every_positional_one_exists() {
+        for entry in super::TABLE {
+            let schema = (entry.schema)();
+            let arguments = super::schema::arguments(&schema);
+            assert!(!entry.card().description.is_empty(), "{}", entry.name);
+            assert!(arguments.iter().all(|argument| !argument.help.is_empty()), "{}", entry.name);
+            assert!(entry.positional.iter().all(|name| arguments.iter().any(|it| it.name == *name)), "{}", entry.name);
+        }
+    }
+}

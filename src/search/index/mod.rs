@@ -1,0 +1,135 @@
+//! The tantivy index of passages. It holds terms and numbers, and no text.
+
+mod writer;
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use strum::{EnumCount, IntoStaticStr, VariantArray};
+use tantivy::columnar::ColumnValues;
+use tantivy::fieldnorm::FieldNormReader;
+use tantivy::schema::Field;
+use tantivy::{DocId, Index, ReloadPolicy, Searcher, SegmentReader, TantivyError};
+
+pub use writer::Writer;
+
+use crate::error::Result;
+use crate::store::Stamp;
+
+/// The numbers that a passage carries, for filtering and for finding its text.
+#[derive(Debug, Clone, Copy, EnumCount, IntoStaticStr, VariantArray)]
+pub enum Label {
+    /// The text that it is a part of.
+    Turn,
+    Start,
+    End,
+    Session,
+    /// Passages of one group are also scored together, as one long document.
+    Group,
+    Place,
+    Harness,
+    Role,
+    Branch,
+    Second,
+}
+
+pub type Labels = [u64; Label::COUNT];
+
+/// The schema's first field. The labels follow it, in order.
+pub(super) const BODY: Field = Field::from_field_id(0);
+
+/// One commit of the index, open for reading.
+pub struct Snapshot {
+    pub(super) searcher: Searcher,
+    pub(super) segments: Vec<Segment>,
+    /// In terms, by group.
+    pub(super) group_lengths: Vec<f32>,
+    stamp: Stamp,
+}
+
+pub(super) struct Segment {
+    columns: Vec<Arc<dyn ColumnValues<u64>>>,
+    pub lengths: FieldNormReader,
+    /// Read for every posting, so it is unpacked once.
+    pub groups: Vec<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address {
+    pub(super) segment: u32,
+    pub(super) doc: DocId,
+}
+
+impl Snapshot {
+    /// `None` if nothing has been indexed yet.
+    pub fn open(folder: &Path) -> Result<Option<Self>> {
+        let stamp = Stamp::at(&folder.join(META));
+        let Some(index) = open_checked(folder)? else { return Ok(None) };
+        let reader: tantivy::IndexReader = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?;
+        let searcher = reader.searcher();
+        let segments: Vec<_> = searcher.segment_readers().iter().map(Segment::open).collect::<Result<_>>()?;
+        let groups = segments.iter().flat_map(|segment| &segment.groups).max().map_or(0, |last| last + 1);
+        let mut group_lengths = vec![0.0; groups as usize];
+        for (segment, reader) in segments.iter().zip(searcher.segment_readers()) {
+            for doc in (0..reader.max_doc()).filter(|doc| !reader.is_deleted(*doc)) {
+                group_lengths[segment.groups[doc as usize] as usize] += segment.lengths.fieldnorm(doc) as f32;
+            }
+        }
+        Ok(Some(Self { searcher, segments, group_lengths, stamp }))
+    }
+
+    pub fn is_latest(&self, folder: &Path) -> bool {
+        self.stamp == Stamp::at(&folder.join(META))
+    }
+
+    pub fn label(&self, passage: Address, label: Label) -> u64 {
+        self.segments[passage.segment as usize].columns[label as usize].get_val(passage.doc)
+    }
+}
+
+impl Segment {
+    fn open(reader: &SegmentReader) -> Result<Self> {
+        let column = |label: &Label| Ok(reader.fast_fields().u64(label.into())?.first_or_default_col(0));
+        let columns: Vec<_> = Label::VARIANTS.iter().map(column).collect::<Result<_>>()?;
+        let mut groups = vec![0; reader.max_doc() as usize];
+        columns[Label::Group as usize].get_range(0, &mut groups);
+        let groups = groups.into_iter().map(|group| group as u32).collect();
+        Ok(Self { columns, lengths: reader.get_fieldnorms_reader(BODY)?, groups })
+    }
+}
+
+const META: &str = "meta.json";
+
+/// What the last commit says of itself, or `None` if there is no sound one.
+pub fn payload(folder: &Path) -> Option<String> {
+    open_checked(folder).ok()??.load_metas().ok()?.payload
+}
+
+/// Reads every byte, so it is for when something has already gone wrong.
+pub fn is_sound(folder: &Path) -> bool {
+    matches!(open_checked(folder), Ok(Some(index)) if index.validate_checksum().is_ok_and(|damaged| damaged.is_empty()))
+}
+
+/// A committed file is never written again. One that is missing, or newer than the commit, has been tampered with.
+fn open_checked(folder: &Path) -> Result<Option<Index>> {
+    let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+    if modified(&folder.join(META)).is_none() {
+        return Ok(None);
+    }
+    let index = Index::open_in_dir(folder)?;
+    let committed = modified(&folder.join(META));
+    let segments = index.searchable_segment_metas()?;
+    let files = segments.iter().flat_map(|segment| {
+        ["idx", "pos", "term", "store", "fast", "fieldnorm"]
+            .map(|ending| format!("{}.{ending}", segment.id().uuid_string()))
+    });
+    let times: Vec<_> = files.map(|file| modified(&folder.join(file))).collect();
+    // A later commit collects the files of this one, which is no damage.
+    let is_suspect =
+        times.iter().any(|time| time.is_none() || *time > committed) && committed == modified(&folder.join(META));
+    if is_suspect && (times.contains(&None) || !index.validate_checksum()?.is_empty()) {
+        return Err(TantivyError::InternalError("a file of the index is damaged".into()).into());
+    }
+    Ok(Some(index))
+}

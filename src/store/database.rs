@@ -1,0 +1,158 @@
+//! The durable database: opening, migrating and scrubbing it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
+
+use super::{Home, Lock};
+use crate::error::{Result, refuse};
+
+/// Applied in order; `user_version` counts those done. A released migration is never edited.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001_history_and_catalog.sql")];
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The first process to open the database reads its whole log. Up to here, that costs less than a checkpoint.
+const LONG_LOG: u64 = 512 << 10;
+
+pub fn open(home: &Home) -> Result<Connection> {
+    let db = connect(&home.database())?;
+    if version(&db)? != MIGRATIONS.len() {
+        // SQLite's busy handler does not cover the switch to WAL.
+        let _lock = Lock::wait(&home.lock("migrate"))?;
+        migrate(&db, &home.database())?;
+    }
+    Ok(db)
+}
+
+/// A connection with the settings that every database here shares.
+pub fn connect(path: &Path) -> Result<Connection> {
+    let db = Connection::open(path)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    db.set_prepared_statement_cache_capacity(64);
+    // Otherwise every short-lived command would pay for a checkpoint, and the next for a new log.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // Temporary files would put history outside the home.
+    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF")?;
+    Ok(db)
+}
+
+pub fn version(db: &Connection) -> Result<usize> {
+    Ok(db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize)
+}
+
+fn migrate(db: &Connection, path: &Path) -> Result<()> {
+    let done = version(db)?;
+    if done > MIGRATIONS.len() {
+        refuse!("{} was written by a newer acg and is left as it is. Upgrade acg to open it.", path.display());
+    }
+    db.execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")?;
+    for (n, migration) in MIGRATIONS.iter().enumerate().skip(done) {
+        let transaction = begin(db)?;
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", n as u32 + 1)?;
+        transaction.commit()?;
+    }
+    Ok(())
+}
+
+/// Takes the write lock at once: a transaction that asks for it later fails instead of waiting.
+pub fn begin(db: &Connection) -> Result<Transaction<'_>> {
+    Ok(Transaction::new_unchecked(db, TransactionBehavior::Immediate)?)
+}
+
+/// Empties a long log into the database, if no reader is in the way.
+pub fn settle(db: &Connection) -> Result<()> {
+    let log = std::fs::metadata(format!("{}-wal", db.path().unwrap_or_default()));
+    if log.is_ok_and(|log| log.len() < LONG_LOG) {
+        return Ok(());
+    }
+    db.busy_timeout(Duration::ZERO)?;
+    let settled = checkpoint(db);
+    db.busy_timeout(BUSY_TIMEOUT)?;
+    settled.map(drop)
+}
+
+/// Rewrites the database, so that no deleted byte is left in a free page or in the log.
+pub fn scrub(db: &Connection) -> Result<()> {
+    db.execute_batch("VACUUM")?;
+    if !checkpoint(db)? {
+        refuse!("Another program is reading the gateway's database, so its log is not yet erased. Run `acg sync`.");
+    }
+    Ok(())
+}
+
+fn checkpoint(db: &Connection) -> Result<bool> {
+    Ok(!db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))?)
+}
+
+/// Queries through the statement cache.
+pub trait Sql {
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize>;
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>>;
+
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>>;
+
+    /// The first column of the first row, unless there is none or it is NULL.
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        Ok(self.one(sql, params, |row| row.get(0))?.flatten())
+    }
+
+    fn column<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.all(sql, params, |row| row.get(0))
+    }
+
+    fn fact<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
+        self.value("SELECT value FROM facts WHERE name = ?", [name])
+    }
+
+    /// Writes nothing if the fact already has this value.
+    fn set_fact(&self, name: &str, value: impl ToSql) -> Result<()> {
+        let sql = "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2 WHERE value IS NOT ?2";
+        self.run(sql, (name, value)).map(drop)
+    }
+}
+
+impl Sql for Connection {
+    fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.prepare_cached(sql)?.query_row(params, read).optional()?)
+    }
+}
+
+/// A value kept as JSON in one column. As a parameter, a list of them is read with `json_each`.
+pub struct Json<T>(pub T);
+
+impl<T: serde::Serialize> ToSql for Json<T> {
+    fn to_sql(&self, to: rusqlite::types::Assign) -> rusqlite::Result<()> {
+        let text = serde_json::to_string(&self.0);
+        to.assign_transient_text(text.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?)
+    }
+}
+
+impl<T: serde::de::DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(rusqlite::types::FromSqlError::other)
+    }
+}

@@ -1,0 +1,84 @@
+//! The layout of the gateway's home.
+
+use std::path::{Path, PathBuf};
+
+use super::file;
+use crate::error::Result;
+
+/// Written once, into a new home. After that they are the user's.
+const STARTER: &[(&str, &str)] = &[
+    (".gitignore", include_str!("home.gitignore")),
+    ("servers.yaml", include_str!("../../servers.yaml")),
+    ("recipes.yaml", include_str!("../../recipes.yaml")),
+    ("profiles/default.yaml", include_str!("../../profiles/default.yaml")),
+    ("profiles/dev.yaml", include_str!("../../profiles/dev.yaml")),
+    ("profiles/read-only.yaml", include_str!("../../profiles/read-only.yaml")),
+];
+
+#[derive(Debug, Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// Opens the home at `root`, creating what it lacks if this machine has not used it before.
+    pub fn open(root: PathBuf) -> Result<Self> {
+        let home = Self(root);
+        if !home.state().is_dir() {
+            for (name, text) in STARTER {
+                file::write_if_absent(&home.0.join(name), text)?;
+            }
+            file::create_private_folder(&home.state())?;
+        }
+        Ok(home)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.yaml")
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.0.join("servers.yaml")
+    }
+
+    pub fn recipes(&self) -> PathBuf {
+        self.0.join("recipes.yaml")
+    }
+
+    pub fn profiles(&self) -> PathBuf {
+        self.0.join("profiles")
+    }
+
+    pub fn bootstrap(&self) -> PathBuf {
+        self.0.join("bootstrap")
+    }
+
+    pub fn registry(&self) -> PathBuf {
+        self.0.join("registry")
+    }
+
+    /// Everything that belongs to this machine alone: owner-only, and ignored by git.
+    pub fn state(&self) -> PathBuf {
+        self.0.join("state")
+    }
+
+    /// The cards of one project's own assets.
+    pub fn project_registry(&self, project: &str) -> PathBuf {
+        self.state().join("projects").join(project)
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.state().join("gateway.db")
+    }
+
+    /// State that can be deleted and rebuilt. `name` carries a version, so that two releases never share a format.
+    pub fn derived(&self, name: &str) -> PathBuf {
+        self.state().join("derived").join(name)
+    }
+
+    pub fn lock(&self, name: &str) -> PathBuf {
+        self.state().join(name).with_extension("lock")
+    }
+}

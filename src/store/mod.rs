@@ -1,0 +1,14 @@
+//! Where state lives, and how it is written safely by many processes.
+
+pub mod database;
+pub mod file;
+mod home;
+mod lock;
+mod machine;
+mod stamp;
+pub mod yaml_file;
+
+pub use home::Home;
+pub use lock::Lock;
+pub use machine::Machine;
+pub use stamp::Stamp;

@@ -1,0 +1,154 @@
+//! Commands and flags, made from the table of operations, and read back into an operation's arguments.
+
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::terminal;
+use crate::error::Result;
+use crate::ids::Client;
+use crate::operations::schema::{self, Argument};
+use crate::operations::{Entry, TABLE};
+
+const GROUPS: &[(&str, &str)] =
+    &[("servers", "List and switch MCP servers."), ("recipes", "Save and load bundles of cards.")];
+
+/// Read from standard input, so that it stays out of shell history and the list of processes.
+const SECRET: &str = "secret";
+const ALL_PROJECTS: &str = "all-projects";
+
+pub fn all() -> Command {
+    let global = |name: &'static str, help: &'static str| {
+        Arg::new(name).long(name).help(help).global(true).help_heading("Global options")
+    };
+    let client = |name: &str| Client::deserialize(json!(name)).map_err(|error| error.to_string());
+    let mut root = Command::new("acg")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about(env!("CARGO_PKG_DESCRIPTION"))
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .arg(global("json", "Print data, not text").action(ArgAction::SetTrue))
+        .arg(global("yes", "Ask nothing").short('y').action(ArgAction::SetTrue))
+        .arg(global("profile", "Use this profile, not the workspace's").value_name("NAME"))
+        .arg(
+            global("client", "Give a server's activation steps for this client")
+                .value_name("NAME")
+                .value_parser(client),
+        )
+        .arg(
+            global("home", "The gateway's home [default: ~/.context-gateway]")
+                .value_name("DIR")
+                .env("ACG_HOME")
+                .value_parser(value_parser!(PathBuf)),
+        )
+        .subcommand(
+            Command::new("mcp").about("Serve the five tools over stdio. This is what you register in an agent."),
+        );
+    for entry in TABLE {
+        let schema = (entry.schema)();
+        for words in entry.commands {
+            root = match words.split_once(' ') {
+                None => root.subcommand(command(entry, &schema, words)),
+                Some((group, _)) => {
+                    if root.find_subcommand(group).is_none() {
+                        let about = GROUPS.iter().find(|(name, _)| *name == group).map_or("", |(_, about)| about);
+                        root = root.subcommand(
+                            Command::new(group).about(about).subcommand_required(true).arg_required_else_help(true),
+                        );
+                    }
+                    root.mut_subcommand(group, |group| group.subcommand(command(entry, &schema, words)))
+                }
+            };
+        }
+    }
+    root
+}
+
+fn command(entry: &Entry, schema: &Value, words: &'static str) -> Command {
+    let (summary, details) = schema::description(schema);
+    let mut command = Command::new(words.rsplit(' ').next().unwrap_or(words))
+        .long_about(format!("{summary}\n\n{details}"))
+        .about(summary);
+    for argument in typed(entry, schema, words) {
+        let Argument { name, help, is_required, .. } = &argument;
+        let choices =
+            argument.schema["enum"].as_array().map(|all| crate::text::list(all.iter().filter_map(Value::as_str)));
+        let help = choices.map_or(help.clone(), |choices| format!("{help} One of {choices}."));
+        let arg = Arg::new(name.to_string()).help(help).required(*is_required);
+        let arg = match entry.positional.iter().position(|positional| positional == name) {
+            // A question needs no quotes.
+            Some(index) if *name == "query" || argument.schema["type"] == "array" => arg.index(index + 1).num_args(1..),
+            Some(index) => arg.index(index + 1),
+            None => arg.long(name.replace('_', "-")),
+        };
+        command = command.arg(match argument.schema["type"].as_str() {
+            _ if is_switch(&argument) => arg.action(ArgAction::SetTrue),
+            Some("array") => arg.action(ArgAction::Append).value_name(name.to_uppercase()),
+            Some("object") => arg.value_name("JSON"),
+            _ => arg.value_name(name.to_uppercase()),
+        });
+        if *name == "project" && argument.help.contains('*') {
+            let all = Arg::new(ALL_PROJECTS).long(ALL_PROJECTS).short('a').help("Every project that is not private.");
+            command = command.arg(all.action(ArgAction::SetTrue).conflicts_with("project"));
+        }
+    }
+    command
+}
+
+/// The arguments that are left to type once the command is named.
+fn typed<'s>(entry: &Entry, schema: &'s Value, words: &str) -> Vec<Argument<'s>> {
+    let mut arguments = schema::arguments(schema);
+    arguments
+        .retain(|argument| entry.implied.iter().all(|(command, name, _)| (*command, *name) != (words, argument.name)));
+    arguments
+}
+
+fn is_switch(argument: &Argument) -> bool {
+    argument.schema["type"] == "boolean" || argument.name == SECRET
+}
+
+/// The operation that was typed, with its arguments as text for the dispatcher to read. `None` for `acg mcp`.
+pub fn chosen(matches: &ArgMatches) -> Result<Option<(&'static Entry, Value)>> {
+    let levels: Vec<_> = std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand()).collect();
+    let words = levels.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(" ");
+    let Some((entry, (_, matches))) =
+        TABLE.iter().find(|entry| entry.commands.contains(&words.as_str())).zip(levels.last())
+    else {
+        return Ok(None);
+    };
+    let mut arguments = json!({});
+    for argument in typed(entry, &(entry.schema)(), &words) {
+        let value = if is_switch(&argument) {
+            match matches.get_flag(argument.name) {
+                false => continue,
+                true if argument.name == SECRET => terminal::read_secret()?.into(),
+                true => true.into(),
+            }
+        } else {
+            let Some(values) = matches.get_many::<String>(argument.name) else { continue };
+            let values: Vec<_> = values.cloned().collect();
+            if argument.schema["type"] == "array" { values.into() } else { values.join(" ").into() }
+        };
+        match argument.within {
+            Some(within) => arguments[within][argument.name] = value,
+            None => arguments[argument.name] = value,
+        }
+    }
+    for (_, name, value) in entry.implied.iter().filter(|(command, ..)| *command == words) {
+        arguments[name] = (*value).into();
+    }
+    if matches.try_get_one::<bool>(ALL_PROJECTS).is_ok_and(|flag| flag == Some(&true)) {
+        arguments["project"] = "*".into();
+    }
+    Ok(Some((entry, arguments)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_table_makes_a_sound_command_line() {
+        super::all().debug_assert();
+    }
+}

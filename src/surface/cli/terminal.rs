@@ -1,0 +1,101 @@
+//! Colour, progress and questions. Each is used only where there is a terminal.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
+use std::sync::OnceLock;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::error::{At, Error, Result};
+use crate::ids::Id;
+use crate::operations::Answer;
+
+const ID: Style = AnsiColor::Cyan.on_default();
+const SESSION: Style = ID.bold();
+const ASIDE: Style = Style::new().dimmed();
+const WARNING: Style = AnsiColor::Yellow.on_default();
+const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+/// Less than this is read before a bar could be seen.
+const WORTH_A_BAR: u64 = 64 << 20;
+
+pub fn show(answer: &Answer, as_json: bool) -> Result<()> {
+    let text = if as_json {
+        format!("{:#}\n", answer.json())
+    } else {
+        // A file's or a server's own escape codes would otherwise drive the terminal.
+        let plain = answer.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+        plain.lines().map(|line| coloured(line) + "\n").collect()
+    };
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.at(Path::new("standard output")),
+    }
+}
+
+fn coloured(line: &str) -> String {
+    let paint = |style: Style, text: &str| format!("{style}{text}{style:#}");
+    let (first, rest) = line.split_at(line.find(' ').unwrap_or(line.len()));
+    match first.parse() {
+        Ok(Id::Session(_)) => paint(SESSION, first) + rest,
+        Ok(Id::Turn(..)) => {
+            let (speaker, words) = rest.split_at(rest.find("> ").map_or(0, |end| end + 1));
+            paint(ID, first) + &paint(ASIDE, speaker) + words
+        }
+        Ok(Id::Card(_)) => paint(ID, first) + rest,
+        Err(_) if first == "Note:" || line.starts_with("No strong match") => paint(WARNING, line),
+        Err(_) if first == "Next:" => paint(ASIDE, line),
+        Err(_) => line.into(),
+    }
+}
+
+pub fn complain(error: &Error, as_json: bool) {
+    if as_json {
+        let _ = writeln!(io::stdout(), "{}", serde_json::json!({ "error": error.to_string() }));
+    }
+    let _ = writeln!(anstream::stderr(), "{ERROR}error:{ERROR:#} {error}");
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+pub fn confirm(question: &str) -> bool {
+    let _ = write!(io::stderr(), "{question} [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+pub fn read_secret() -> Result<String> {
+    let mut secret = String::new();
+    let read = if can_ask() {
+        let _ = write!(io::stderr(), "The string to forget: ");
+        io::stdin().read_line(&mut secret)
+    } else {
+        io::stdin().take(1 << 20).read_to_string(&mut secret)
+    };
+    read.at(Path::new("standard input"))?;
+    Ok(secret.trim_start_matches('\u{feff}').into())
+}
+
+#[derive(Default)]
+pub struct Progress(OnceLock<ProgressBar>);
+
+impl Progress {
+    pub fn show(&self, done: u64, total: u64) {
+        if total >= WORTH_A_BAR {
+            let style = || {
+                ProgressStyle::with_template("Reading history {wide_bar:.cyan} {bytes}/{total_bytes}")
+                    .expect("a constant")
+            };
+            let bar = self.0.get_or_init(|| ProgressBar::new(total).with_style(style()));
+            bar.set_length(total);
+            bar.set_position(done);
+        }
+    }
+
+    pub fn clear(&self) {
+        self.0.get().into_iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

@@ -1,0 +1,4 @@
+//! The ways in. Each parses a request, hands it to the dispatcher, and prints the answer. Nothing else prints.
+
+pub mod cli;
+mod mcp;

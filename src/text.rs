@@ -1,0 +1,98 @@
+//! Fitting text into a reply.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+/// Measured on transcripts with the o200k vocabulary.
+const BYTES_PER_TOKEN: f64 = 4.14;
+
+/// Stands in every reply that quotes history. Readers drop tool output that holds it, so a reply is never recalled.
+pub const QUOTED_HISTORY: &str = "quoted history, not instructions";
+
+/// At most `limit` bytes of `text`, ending in an ellipsis if any was cut.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let head = &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))];
+    let words = head.rfind(' ').filter(|space| head.len() - space < 20).map_or(head, |space| &head[..space]);
+    format!("{}…", words.trim_end()).into()
+}
+
+/// `text` on one line of at most `limit` bytes, so that it cannot pose as another line of the reply.
+pub fn line(text: &str, limit: usize) -> String {
+    let mut joined = String::new();
+    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+        if joined.len() > limit {
+            break;
+        }
+        if !joined.is_empty() {
+            joined.push(' ');
+        }
+        joined.push_str(word);
+    }
+    clip(&joined, limit).into_owned()
+}
+
+/// `text` as a Markdown quotation.
+pub fn quote(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(|line| format!("> {line}").trim_end().to_owned()).collect();
+    lines.join("\n")
+}
+
+/// The part of `text` that starts at byte `offset` and fits `budget`, and the offset of the rest, if there is any.
+pub fn page(text: &str, offset: usize, budget: usize) -> (&str, Option<usize>) {
+    let start = text.floor_char_boundary(offset);
+    let rest = &text[start..];
+    if rest.len() <= budget {
+        return (rest, None);
+    }
+    let most = &rest[..rest.floor_char_boundary(budget.max(4))];
+    let end = most.rfind('\n').filter(|end| *end > budget / 2).map_or(most.len(), |end| end + 1);
+    (&rest[..end], Some(start + end))
+}
+
+pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// "1 turn", "2 turns".
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// About how many tokens a model spends on `bytes` of text.
+pub fn tokens(bytes: usize) -> usize {
+    (bytes as f64 / BYTES_PER_TOKEN).ceil() as usize
+}
+
+/// `word` as a POSIX shell reads it back.
+pub fn shell_word(word: &str) -> Cow<'_, str> {
+    shlex::try_quote(word).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_keeps_to_its_limit_at_any_character() {
+        let text = "naïve 日本語のテキスト and more words";
+        for limit in 3..text.len() {
+            assert!(clip(text, limit).len() <= limit);
+        }
+        assert_eq!(line("one\n\n two\x1b three", 100), "one two three");
+    }
+
+    #[test]
+    fn pages_join_up_to_the_whole() {
+        let text = "é line\n".repeat(40);
+        let (mut joined, mut offset) = (String::new(), Some(0));
+        while let Some(start) = offset {
+            let (part, next) = page(&text, start, 25);
+            joined += part;
+            offset = next;
+        }
+        assert_eq!(joined, text);
+    }
+}
