@@ -14,6 +14,11 @@ const BASE: f32 = 0.15;
 /// The share of a sentence's match that passes to the next one, and to the one before. Reasons follow their subject.
 const CARRY_FORWARD: f32 = 0.7;
 const CARRY_BACK: f32 = 0.3;
+/// How much of its known subject a text's opening counts as naming; and the same for a person's few words.
+const GIVEN: f32 = 0.3;
+const TERSE: f32 = 0.8;
+/// A sentence with more of the question's words is not that much likelier to answer it, so matches are raised to this.
+const MATCH_POWER: f32 = 1.0;
 /// For a sentence that explains or concludes.
 const EXPLAINS: f32 = 0.25;
 /// For a text's first sentence, and half as much for each that follows. Agents lead with the finding.
@@ -36,6 +41,10 @@ pub struct Source<'a> {
     pub text: &'a str,
     /// The parts of it to consider, in order, each with how relevant it is, from 0 to 1.
     pub parts: Vec<(Range<usize>, f32)>,
+    /// The terms that it is known to be about, whether or not it uses them.
+    pub subject: TermSet,
+    /// It is a few words typed by a person, which take their subject for granted.
+    pub is_terse: bool,
     /// The room that naming it takes in the reply.
     pub overhead: usize,
 }
@@ -114,7 +123,7 @@ impl<'q> Quoter<'q> {
                 all.push(sentence);
             }
         }
-        let mut carried = 0.0_f32;
+        let mut carried = source.subject.share_of(self.worth) * if source.is_terse { TERSE } else { GIVEN };
         for sentence in &mut all {
             carried = sentence.matched.max(carried * CARRY_FORWARD);
             sentence.value = carried;
@@ -142,7 +151,7 @@ impl<'q> Quoter<'q> {
             source,
             range,
             relevance,
-            matched: terms.share_of(self.worth),
+            matched: terms.share_of(self.worth).powf(MATCH_POWER),
             bonus: if explains { EXPLAINS } else { 0.0 },
             factor: if announces { ANNOUNCES } else { 1.0 },
             word_pairs,
@@ -165,5 +174,5 @@ fn join(source: &str, mut ranges: Vec<Range<usize>>) -> String {
     if !ranges.is_empty() && !source[done..].trim().is_empty() {
         joined += GAP;
     }
-    text::line(&joined, usize::MAX)
+    text::line(&joined.replace("**", ""), usize::MAX)
 }

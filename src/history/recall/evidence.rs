@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::history::Role;
 use crate::history::archive::{Session, StoredTurn};
 use crate::history::projects::Scope;
+use crate::search::TermSet;
 use crate::search::excerpt::{Quoter, Source};
 use crate::search::index::{Label, Snapshot};
 
@@ -18,15 +19,26 @@ const ROOM_PER_PASSAGE: usize = 160;
 /// A matching passage lends this share of its relevance to what surrounds it in its turn, this far each way.
 const SURROUNDINGS: f32 = 0.6;
 const AROUND: usize = 1200;
-/// A matching request or error lends this share to the answer that closed it, which may share no word with it.
-const ITS_ANSWER: f32 = 0.7;
-/// The asker knows what was asked. The agent's words are the ones that answer.
-const REQUEST: f32 = 0.8;
+/// A matching request or error lends this share to the reply that follows it, which may share no word with it.
+const ITS_REPLY: f32 = 0.9;
+/// And this share to the agent's last words before the user spoke again.
+const ITS_CONCLUSION: f32 = 0.6;
+/// A matching reply lends this share to the prompt just before it. Users give a short reason in their own words, and
+/// the agent restates it in searchable ones.
+const ITS_PROMPT: f32 = 0.9;
+/// And this share to what the agent said just before and after it.
+const ITS_NEIGHBOURS: f32 = 0.5;
+/// The asker has the error already.
+const ERROR: f32 = 0.6;
+/// How much of a turn that is only lent relevance is considered.
+const OPENING: usize = 600;
 
 struct Candidate {
     turn: StoredTurn,
     /// They may overlap.
     spans: Vec<(Range<usize>, f32)>,
+    /// Those that it, or the turn that it belongs with, matched.
+    terms: TermSet,
 }
 
 pub fn gather(
@@ -46,50 +58,74 @@ pub fn gather(
     }
     // The index may be a moment behind the archive, and name turns that have gone.
     let Some(heading) = sessions.first() else { return Ok(None) };
+    let heading_date = candidates.first().map_or(heading.updated, |best| best.turn.at);
     let mut passages = Vec::new();
     let mut sources = Vec::new();
-    for Candidate { turn, spans } in &candidates {
+    for Candidate { turn, spans, terms } in &candidates {
         let Some(session) = sessions.iter().find(|session| session.row == turn.session) else { continue };
         let passage = Passage { id: session.turn_id(turn.n), role: turn.role, at: turn.at, text: String::new() };
         sources.push(Source {
             text: &turn.text,
+            subject: *terms,
+            is_terse: turn.role == Role::User && turn.text.len() < OPENING,
             parts: flatten(&turn.text, spans),
-            overhead: passage.to_string().len() + 1,
+            overhead: passage.label(heading_date).len() + 2,
         });
         passages.push((turn.n, passage));
     }
-    let quotes = quoter.quote(&sources, room.saturating_sub(Hit::heading(heading).len() + 2));
+    let quotes = quoter.quote(&sources, room.saturating_sub(Hit::heading(heading, heading_date).len() + 2));
     passages.iter_mut().zip(quotes).for_each(|((_, passage), quote)| passage.text = quote);
     passages.retain(|(_, passage)| !passage.text.is_empty());
     let Some(best) = passages.first().map(|(_, passage)| passage.id.clone()) else { return Ok(None) };
     passages.sort_by_key(|(n, passage)| (passage.at, *n));
     let passages = passages.into_iter().map(|(_, passage)| passage).collect();
-    Ok(Some(Hit { session: sessions.swap_remove(0), score: family.score, passages, best }))
+    Ok(Some(Hit { session: sessions.swap_remove(0), at: heading_date, score: family.score, passages, best }))
 }
 
 /// Best first.
 fn candidates(db: &Connection, index: &Snapshot, family: &Family, most: usize) -> Result<Vec<Candidate>> {
     let mut candidates: Vec<Candidate> = Vec::new();
-    let mut add = |turn: StoredTurn, span: Range<usize>, relevance: f32| {
-        let relevance = relevance * if matches!(turn.role, Role::User | Role::Task) { REQUEST } else { 1.0 };
+    let mut add = |turn: StoredTurn, span: Range<usize>, relevance: f32, terms: TermSet| {
+        let relevance = relevance * if turn.role == Role::Error { ERROR } else { 1.0 };
         let spans =
             [(span.start.saturating_sub(AROUND)..span.end + AROUND, relevance * SURROUNDINGS), (span, relevance)];
         match candidates.iter_mut().find(|known| known.turn.row == turn.row) {
-            Some(known) => known.spans.extend(spans),
-            None => candidates.push(Candidate { turn, spans: spans.into() }),
+            Some(known) => {
+ known.spans.extend(spans);
+ known.terms = known.terms.union(terms); }
+            None => candidates.push(Candidate { turn, spans: spans.into(), terms }),
         }
     };
     for found in family.passages.iter().take(most.max(1)) {
         let label = |label| index.label(found.passage, label) as usize;
         let Some(turn) = StoredTurn::get(db, label(Label::Turn) as i64)? else { continue };
         let relevance = found.score / family.passages[0].score;
-        let answer = if turn.role == Role::Agent { None } else { StoredTurn::answer_after(db, turn.session, turn.n)? };
-        add(turn, label(Label::Start)..label(Label::End), relevance);
-        if let Some(answer) = answer {
-            add(answer, 0..AROUND, relevance * ITS_ANSWER);
+        let lent = neighbours(db, &turn)?;
+        add(turn, label(Label::Start)..label(Label::End), relevance, found.terms);
+        for (neighbour, share) in lent {
+            add(neighbour, 0..OPENING, relevance * share, found.terms);
         }
     }
     Ok(candidates)
+}
+
+/// The turns that belong with `turn`, each with the share of its relevance that they get.
+fn neighbours(db: &Connection, turn: &StoredTurn) -> Result<Vec<(StoredTurn, f32)>> {
+    let next = StoredTurn::from(db, turn.session, turn.n + 1, 1)?.pop().filter(|next| next.role == Role::Agent);
+    let mut lent = Vec::new();
+    if matches!(turn.role, Role::Agent | Role::Plan) {
+        lent.extend(next.map(|next| (next, ITS_NEIGHBOURS)));
+        let previous = StoredTurn::before(db, turn.session, turn.n, 1)?.pop();
+        lent.extend(previous.and_then(|previous| match previous.role {
+            Role::User => Some((previous, ITS_PROMPT)),
+            Role::Agent => Some((previous, ITS_NEIGHBOURS)),
+            _ => None,
+        }));
+    } else {
+        lent.extend(next.map(|next| (next, ITS_REPLY)));
+        lent.extend(StoredTurn::answer_after(db, turn.session, turn.n)?.map(|last| (last, ITS_CONCLUSION)));
+    }
+    Ok(lent)
 }
 
 /// Overlapping spans as parts that follow each other, each as relevant as the best span over it. Edges move to line ends.

@@ -3,6 +3,8 @@
 mod evidence;
 mod rank;
 
+use std::fmt;
+
 use rusqlite::Connection;
 use serde::Serialize;
 
@@ -14,12 +16,16 @@ use crate::ids::Id;
 use crate::search::Query;
 use crate::search::excerpt::Quoter;
 use crate::search::index::Snapshot;
+use crate::text;
 use crate::time::Moment;
 
-/// Each hit gets this much of the room that the one before it got. The first is right three times in four.
-const ROOM_DECAY: f32 = 0.45;
+/// Room is shared by score to this power: a clear winner gets nearly all, and close rivals get some each.
+const ROOM_BY_SCORE: f32 = 6.0;
+/// And by rank, since the first is right three times in four even when it is close.
+const ROOM_BY_RANK: f32 = 0.6;
 /// Enough for a heading and one sentence.
-const LEAST_ROOM: usize = 330;
+const LEAST_ROOM: usize = 260;
+const TITLE: usize = 48;
 
 pub struct Question<'a> {
     pub query: &'a Query,
@@ -47,6 +53,8 @@ pub struct Recalled {
 #[derive(Debug, Serialize)]
 pub struct Hit {
     pub session: Session,
+    /// When its best passage was said.
+    pub at: Moment,
     pub score: f32,
     /// In the order they were said.
     pub passages: Vec<Passage>,
@@ -63,21 +71,30 @@ pub struct Passage {
 }
 
 impl Hit {
-    fn heading(session: &Session) -> String {
-        format!("{} {}", session.provenance(), crate::text::line(&session.title, 60))
+    fn heading(session: &Session, at: Moment) -> String {
+        format!("{} {} {}", session.provenance(), at.local().date(), text::line(&session.title, TITLE))
     }
 }
 
-impl std::fmt::Display for Hit {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        writeln!(out, "{}", Self::heading(&self.session))?;
-        self.passages.iter().try_for_each(|passage| writeln!(out, "{passage}"))
+impl fmt::Display for Hit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{}", Self::heading(&self.session, self.at))?;
+        self.passages.iter().try_for_each(|passage| writeln!(out, "{} {}", passage.label(self.at), passage.text))
     }
 }
 
-impl std::fmt::Display for Passage {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{} {} {}> {}", self.id, self.at.local().date(), self.role, self.text)
+impl Passage {
+    /// With its date, unless that is the date of the heading above it.
+    fn label(&self, heading: Moment) -> String {
+        let date = self.at.local().date();
+        let date = if date == heading.local().date() { String::new() } else { format!("{date} ") };
+        format!("{} {date}{}>", self.id, self.role)
+    }
+}
+
+impl fmt::Display for Passage {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {}", self.label(self.at), self.text)
     }
 }
 
@@ -89,7 +106,8 @@ pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<
     let mut hits = Vec::new();
     for (place, family) in shown.iter().enumerate() {
         let later = shown.len() - place - 1;
-        let shares: f32 = (0..=later).map(|step| ROOM_DECAY.powi(step as i32)).sum();
+        let share = |(step, rival): (usize, &rank::Family)| (rival.score / family.score).powf(ROOM_BY_SCORE) * ROOM_BY_RANK.powi(step as i32);
+        let shares: f32 = shown[place..].iter().enumerate().map(share).sum();
         let room = LEAST_ROOM + (left.saturating_sub((later + 1) * LEAST_ROOM) as f32 / shares) as usize;
         let hit = evidence::gather(db, index, question.scope, family, &mut quoter, room)?;
         // One byte for the blank line after it.

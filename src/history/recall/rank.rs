@@ -1,6 +1,5 @@
 //! Orders sessions by their best passage and by what they are about as a whole. A subagent counts for its parent.
 
-use foldhash::HashMap;
 use strum::VariantArray;
 
 use super::Question;
@@ -12,7 +11,7 @@ use crate::ids::Harness;
 use crate::search::index::{Label, Snapshot};
 use crate::search::retrieve::{Match, Matches};
 use crate::search::{TermSet, tokens};
-use crate::time::Moment;
+use crate::time::{Moment, Period};
 
 /// The whole session's score against its best passage's. More favours sessions on the topic over one lucky passage.
 const WHOLE_SESSION: f32 = 0.7;
@@ -96,17 +95,16 @@ impl<'a> Judge<'a> {
     fn weigh(&self, mut found: Match) -> Option<Match> {
         let Question { filter, own, .. } = self.question;
         let label = |label| self.index.label(found.passage, label);
-        let second = label(Label::Second);
-        // The index keeps whole seconds.
-        let at = Moment(second as i64 * 1000);
-        let is_live = own.is_some_and(|own| label(Label::Session) as i64 == own.row && at >= own.compacted);
-        let passes = (filter.period.contains(at) || filter.period.contains(Moment(at.0 + 999)))
+        // Reading a label is the cost here, so each is read only if it matters. The index keeps whole seconds.
+        let at = || Moment(label(Label::Second) as i64 * 1000);
+        let is_live = own.is_some_and(|own| found.group as i64 == own.family && label(Label::Session) as i64 == own.row && at() >= own.compacted);
+        let passes = (filter.period == Period::ALWAYS || filter.period.contains(at()) || filter.period.contains(Moment(at().0 + 999)))
             && filter.harness.is_none_or(|harness| label(Label::Harness) == harness as u64)
             && self.branch.is_none_or(|branch| label(Label::Branch) == branch)
             && filter.sessions.as_ref().map_or(!is_live, |rows| rows.contains(&(label(Label::Session) as i64)));
         let role = *Role::VARIANTS.get(label(Label::Role) as usize).filter(|_| passes)?;
         found.score *= weight(role);
-        if role == Role::User && second.abs_diff(self.now) < JUST_ASKED {
+        if role == Role::User && label(Label::Second).abs_diff(self.now) < JUST_ASKED {
             found.score *= ECHO;
         }
         if let Some((_, term)) = self.named.filter(|(harness, _)| label(Label::Harness) == *harness as u64) {
@@ -132,44 +130,44 @@ fn order(
             passages = exact;
         }
     }
-    let mut families = families(passages);
-    score(&mut families, matches);
-    families.truncate(SHORTLIST.max(question.limit));
-
     let mut shortlist = Vec::new();
-    for family in &mut families {
-        family.passages.sort_by(|a, b| b.score.total_cmp(&a.score));
-        shortlist.extend(family.passages.iter().take(PASSAGES_EACH));
+    for family in families(&passages, matches, SHORTLIST.max(question.limit)) {
+        shortlist.extend(family.passages.into_iter().take(PASSAGES_EACH));
     }
     shortlist.sort_by_key(|found: &Match| found.passage);
     let closeness = index.closeness(question.query, &matches.worth, &shortlist)?;
     for (found, closeness) in shortlist.iter_mut().zip(closeness) {
         found.score += CLOSENESS * closeness.min(found.score);
     }
-    shortlist.sort_by(|a, b| b.score.total_cmp(&a.score));
-    let mut families = self::families(shortlist);
-    score(&mut families, matches);
-
+    let families = families(&shortlist, matches, question.limit);
     let is_strong = has_phrases && families.first().is_some_and(|best| coverage(best, matches) >= STRONG);
     Ok((families, is_strong))
 }
 
-fn families(passages: Vec<Match>) -> Vec<Family> {
-    let mut by_group: HashMap<u32, Vec<Match>> = HashMap::default();
-    passages.into_iter().for_each(|found| by_group.entry(found.group).or_default().push(found));
-    by_group.into_iter().map(|(id, passages)| Family { id, score: 0.0, passages }).collect()
-}
+/// The `most` best. Each kind of score is scaled to its best and added, which finds the right one more often than
+/// adding ranks does.
+fn families(passages: &[Match], matches: &Matches, most: usize) -> Vec<Family> {
+    let mut best = vec![0.0_f32; matches.groups.len()];
+    passages.iter().for_each(|found| best[found.group as usize] = best[found.group as usize].max(found.score));
+    let matched = || best.iter().zip(&matches.groups).enumerate().filter(|(_, (best, _))| **best > 0.0);
+    let top_passage = best.iter().copied().fold(f32::EPSILON, f32::max);
+    let top_whole = matched().map(|(_, (_, whole))| whole.score).fold(f32::EPSILON, f32::max);
+    let mut families: Vec<_> = matched()
+        .map(|(id, (best, whole))| {
+            let score = (best / top_passage + WHOLE_SESSION * whole.score / top_whole) / (1.0 + WHOLE_SESSION);
+            Family { id: id as u32, score, passages: Vec::new() }
+        })
+        .collect();
+    families.sort_by(|a, b| b.score.total_cmp(&a.score));
+    families.truncate(most);
 
-/// Each kind of score is scaled to its best, since adding scores puts the right one first more often than adding ranks.
-fn score(families: &mut [Family], matches: &Matches) {
-    let best = |family: &Family| family.passages.iter().map(|found| found.score).fold(0.0, f32::max);
-    let whole = |family: &Family| matches.groups[family.id as usize].score;
-    let top_passage = families.iter().map(best).fold(f32::EPSILON, f32::max);
-    let top_whole = families.iter().map(whole).fold(f32::EPSILON, f32::max);
-    for family in families.iter_mut() {
-        family.score = (best(family) / top_passage + WHOLE_SESSION * whole(family) / top_whole) / (1.0 + WHOLE_SESSION);
+    let mut places = vec![usize::MAX; best.len()];
+    families.iter().enumerate().for_each(|(place, family)| places[family.id as usize] = place);
+    for found in passages {
+        families.get_mut(places[found.group as usize]).into_iter().for_each(|family| family.passages.push(*found));
     }
-    families.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
+    families.iter_mut().for_each(|family| family.passages.sort_by(|a, b| b.score.total_cmp(&a.score)));
+    families
 }
 
 fn coverage(family: &Family, matches: &Matches) -> f32 {

@@ -5,6 +5,7 @@ mod ingest;
 mod read;
 mod sources;
 mod survey;
+mod walk;
 mod watch;
 
 use std::path::PathBuf;

@@ -6,14 +6,11 @@ use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::Connection;
-use walkdir::WalkDir;
 
+use super::walk;
 use crate::error::Result;
 use crate::history::readers::{self, FORMATS, Format};
-use crate::store::{Machine, Stamp, file};
-
-/// Workflow subagents sit five folders below Claude Code's root, and those of its desktop app further still.
-const DEEPEST: usize = 12;
+use crate::store::{Machine, Stamp};
 
 /// A transcript, or something in the way of finding them.
 #[derive(Clone)]
@@ -33,7 +30,7 @@ impl Found {
         self.path.to_string_lossy()
     }
 
-    fn new(path: PathBuf, format: &'static Format, metadata: &Metadata) -> Self {
+    pub fn new(path: PathBuf, format: &'static Format, metadata: &Metadata) -> Self {
         let obstacle = (!metadata.is_file()).then(|| "not a regular file".into());
         let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         Self { path, format, stamp: Stamp::of(metadata), length: metadata.len(), modified, obstacle }
@@ -73,17 +70,10 @@ impl Survey {
         if let Some(found) = only.and_then(|paths| paths.iter().map(transcript).collect()) {
             return Self { found, is_whole: false };
         }
-        let mut found = Vec::new();
+        // One folder can be reached by two names.
         let mut seen = HashSet::default();
-        for format in FORMATS {
-            // One folder can be reached by two names.
-            for root in
-                (format.roots)(machine).iter().filter(|root| seen.insert(fs::canonicalize(root).unwrap_or(root.into())))
-            {
-                walk(root, format, &mut found);
-            }
-        }
-        Self { found, is_whole: true }
+        let roots = roots.into_iter().filter(|(_, root)| seen.insert(fs::canonicalize(root).unwrap_or(root.into())));
+        Self { found: walk::walk(roots.map(|(harness, root)| (root, readers::format(harness))).collect()), is_whole: true }
     }
 
     pub fn widened(self, machine: &Machine) -> Self {
@@ -119,32 +109,5 @@ impl Survey {
                 || path.is_file() && FORMATS.iter().any(|format| (format.is_transcript)(path))
         };
         Ok(Plan { changed, gone: known.into_keys().filter(|path| !is_there(Path::new(path))).collect() })
-    }
-}
-
-fn walk(root: &Path, format: &'static Format, found: &mut Vec<Found>) {
-    for entry in WalkDir::new(root).follow_links(true).max_depth(DEEPEST) {
-        let is_wanted = |entry: &walkdir::DirEntry| !entry.file_type().is_dir() && (format.is_transcript)(entry.path());
-        let metadata =
-            entry.and_then(|entry| Ok(is_wanted(&entry).then(|| entry.metadata()).transpose()?.map(|it| (entry, it))));
-        match metadata {
-            Ok(Some((entry, metadata))) => found.push(Found::new(entry.into_path(), format, &metadata)),
-            Ok(None) => {}
-            Err(error) => {
-                if let Some((path, cause)) =
-                    error.path().zip(error.io_error()).filter(|(_, cause)| !file::is_absent(cause))
-                {
-                    let (stamp, obstacle) = (Stamp::at(path), Some(cause.to_string()));
-                    found.push(Found {
-                        path: path.into(),
-                        format,
-                        stamp,
-                        length: 0,
-                        modified: SystemTime::UNIX_EPOCH,
-                        obstacle,
-                    });
-                }
-            }
-        }
     }
 }

@@ -90,7 +90,8 @@ impl Snapshot {
 
 impl Segment {
     fn open(reader: &SegmentReader) -> Result<Self> {
-        let column = |label: &Label| Ok(reader.fast_fields().u64(label.into())?.first_or_default_col(0));
+        // Every passage has every label, so a value's row is its passage's number.
+        let column = |label: &Label| Ok(reader.fast_fields().u64(label.into())?.values);
         let columns: Vec<_> = Label::VARIANTS.iter().map(column).collect::<Result<_>>()?;
         let mut groups = vec![0; reader.max_doc() as usize];
         columns[Label::Group as usize].get_range(0, &mut groups);
