@@ -19,8 +19,8 @@ pub struct Settings {
     #[serde(deserialize_with = "yaml::list")]
     pub private: Vec<String>,
     /// Further secrets to remove before anything is stored.
-    #[serde(deserialize_with = "patterns")]
-    pub redact: Vec<Regex>,
+    #[serde(deserialize_with = "yaml::list")]
+    pub redact: Vec<Pattern>,
     /// Folders and documents to catalogue.
     #[serde(deserialize_with = "yaml::list")]
     pub roots: Vec<String>,
@@ -41,7 +41,14 @@ impl Settings {
     }
 }
 
-fn patterns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Regex>, D::Error> {
-    let sources: Vec<String> = yaml::list(deserializer)?;
-    sources.iter().map(|source| Regex::new(source).map_err(serde::de::Error::custom)).collect()
+#[derive(Debug)]
+pub struct Pattern(pub Regex);
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let source = String::deserialize(deserializer)?;
+        // The whole message draws a picture over several lines.
+        let cause = |error: regex::Error| error.to_string().rsplit("error: ").next().unwrap_or_default().to_owned();
+        Regex::new(&source).map(Self).map_err(|error| serde::de::Error::custom(format!("`{source}`: {}", cause(error))))
+    }
 }

@@ -18,7 +18,10 @@ const UNSCRUBBED: &str = "unscrubbed";
 
 pub fn redactor(db: &Connection, settings: &Settings) -> Result<Redactor> {
     let forgotten: Vec<Json<Forgotten>> = db.column("SELECT fingerprint FROM forgotten_strings", [])?;
-    Ok(Redactor::new(settings.redact.clone(), forgotten.into_iter().map(|json| json.0).collect()))
+    Ok(Redactor::new(
+        settings.redact.iter().map(|pattern| pattern.0.clone()).collect(),
+        forgotten.into_iter().map(|json| json.0).collect(),
+    ))
 }
 
 /// Removes sessions, and remembers their ids and their records' keys so that no transcript or fork brings them back.

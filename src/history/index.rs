@@ -1,13 +1,11 @@
 //! Keeps the passage index in step with the archive, and a running process in step with the index.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
-use tantivy::TantivyError;
 
 use super::Role;
 use super::archive::Unpacked;
@@ -130,12 +128,7 @@ pub struct IndexCache(Mutex<Option<Arc<Snapshot>>>);
 impl IndexCache {
     /// Runs `read` on the latest commit, or gives `None` if there is none yet. A damaged index is built again first.
     pub fn read<T>(&self, db: &Connection, home: &Home, read: impl Fn(&Snapshot) -> Result<T>) -> Result<Option<T>> {
-        let attempt = || {
-            // Tantivy trusts its own files, so damage can show as a panic.
-            let caught =
-                panic::catch_unwind(AssertUnwindSafe(|| self.latest(home)?.map(|index| read(&index)).transpose()));
-            caught.unwrap_or_else(|_| Err(TantivyError::InternalError("it could not be read".into()).into()))
-        };
+        let attempt = || index::guarded(|| self.latest(home)?.map(|index| read(&index)).transpose());
         match attempt() {
             Err(Error::Index(_)) => {
                 let lock = Lock::wait(&home.lock("history"))?;
@@ -160,7 +153,7 @@ impl IndexCache {
     /// Opens the latest commit now, so that the next question does not have to.
     pub fn warm(&self, home: &Home) {
         let is_warm = self.0.lock().is_ok_and(|cached| cached.as_ref().is_some_and(|it| it.is_latest(&folder(home))));
-        if !is_warm && let Ok(snapshot) = Snapshot::open(&folder(home)) {
+        if !is_warm && let Ok(snapshot) = index::guarded(|| Snapshot::open(&folder(home))) {
             *self.0.lock().unwrap_or_else(PoisonError::into_inner) = snapshot.map(Arc::new);
         }
     }

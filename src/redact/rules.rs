@@ -151,13 +151,16 @@ fn has_letter_and_digit(value: &str) -> bool {
     value.bytes().any(|byte| byte.is_ascii_digit()) && value.bytes().any(|byte| byte.is_ascii_alphabetic())
 }
 
-/// Holds a long unbroken run that mixes digits in, or that changes case more often than words do.
+/// Mixes digits into a long run of letters, or changes case more often than words do.
 pub fn looks_generated(value: &str) -> bool {
-    value.split(['-', '_', '.', '/']).any(|run| {
-        let changes =
-            run.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
-        run.len() >= 8 && has_letter_and_digit(run) || run.len() >= 16 && changes.count() * 4 >= run.len()
-    }) || value.len() >= 16 && value.bytes().filter(u8::is_ascii_digit).count() >= 4 && has_letter_and_digit(value)
+    let humps = |text: &str| {
+        text.as_bytes().windows(2).filter(|two| two[0].is_ascii_lowercase() && two[1].is_ascii_uppercase()).count()
+    };
+    let is_random =
+        |run: &str| run.len() >= 8 && has_letter_and_digit(run) || run.len() >= 16 && humps(run) * 4 >= run.len();
+    let digits = value.bytes().filter(u8::is_ascii_digit).count();
+    value.split(['-', '_', '.', '/']).any(is_random)
+        || value.len() >= 16 && has_letter_and_digit(value) && (digits >= 4 || humps(value) >= 4)
 }
 
 /// `config.oauth2Token`, `auth.go:12`, `base64Encode`: digits that belong to a name.

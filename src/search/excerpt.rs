@@ -12,13 +12,11 @@ use crate::text;
 /// What any sentence of a relevant text is worth, since answers seldom repeat the question's words.
 const BASE: f32 = 0.15;
 /// The share of a sentence's match that passes to the next one, and to the one before. Reasons follow their subject.
-const CARRY_FORWARD: f32 = 0.7;
+const CARRY_FORWARD: f32 = 0.6;
 const CARRY_BACK: f32 = 0.3;
 /// How much of its known subject a text's opening counts as naming; and the same for a person's few words.
 const GIVEN: f32 = 0.3;
 const TERSE: f32 = 0.8;
-/// A sentence with more of the question's words is not that much likelier to answer it, so matches are raised to this.
-const MATCH_POWER: f32 = 1.0;
 /// For a sentence that explains or concludes.
 const EXPLAINS: f32 = 0.25;
 /// For a text's first sentence, and half as much for each that follows. Agents lead with the finding.
@@ -151,7 +149,7 @@ impl<'q> Quoter<'q> {
             source,
             range,
             relevance,
-            matched: terms.share_of(self.worth).powf(MATCH_POWER),
+            matched: terms.share_of(self.worth),
             bonus: if explains { EXPLAINS } else { 0.0 },
             factor: if announces { ANNOUNCES } else { 1.0 },
             word_pairs,

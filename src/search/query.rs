@@ -120,6 +120,10 @@ impl TermSet {
         self.0 >> term & 1 == 1
     }
 
+    pub fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }

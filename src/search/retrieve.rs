@@ -10,14 +10,14 @@ use super::{Query, TermSet};
 use crate::error::Result;
 
 /// Passages are of nearly one size, except for short remarks, which should not win by brevity alone.
-const PASSAGES: Bm25 = Bm25 { saturation: 1.0, length_penalty: 0.5 };
+const PASSAGES: Bm25 = Bm25 { saturation: 1.2, length_penalty: 0.6 };
 /// A huge session holds every word, so length counts in full; one that keeps returning to a word is about it.
 const GROUPS: Bm25 = Bm25 { saturation: 2.0, length_penalty: 0.8 };
 
 /// Words that follow each other in the question still count as neighbours this many words further apart.
 const NEARBY: u32 = 3;
 /// What such a loose pair earns, against one in the question's own order and distance.
-const LOOSE_PAIR: f32 = 0.5;
+const LOOSE_PAIR: f32 = 0.4;
 
 struct Bm25 {
     saturation: f32,

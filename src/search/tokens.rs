@@ -150,7 +150,8 @@ fn split_identifier<'t>(word: &'t str, parts: &mut Vec<&'t str>) {
 }
 
 fn stem(word: &str) -> String {
-    let mut plain = if word.is_ascii() { word.to_ascii_lowercase() } else { word.nfkd().flat_map(char::to_lowercase).collect() };
+    let mut plain =
+        if word.is_ascii() { word.to_ascii_lowercase() } else { word.nfkd().flat_map(char::to_lowercase).collect() };
     plain.retain(|c| !matches!(c, '_' | '-') && !is_accent(c));
     if is_filler(&plain) {
         String::new()

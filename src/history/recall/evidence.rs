@@ -20,12 +20,12 @@ const ROOM_PER_PASSAGE: usize = 160;
 const SURROUNDINGS: f32 = 0.6;
 const AROUND: usize = 1200;
 /// A matching request or error lends this share to the reply that follows it, which may share no word with it.
-const ITS_REPLY: f32 = 0.9;
+const ITS_REPLY: f32 = 1.0;
 /// And this share to the agent's last words before the user spoke again.
 const ITS_CONCLUSION: f32 = 0.6;
 /// A matching reply lends this share to the prompt just before it. Users give a short reason in their own words, and
 /// the agent restates it in searchable ones.
-const ITS_PROMPT: f32 = 0.9;
+const ITS_PROMPT: f32 = 1.0;
 /// And this share to what the agent said just before and after it.
 const ITS_NEIGHBOURS: f32 = 0.5;
 /// The asker has the error already.
@@ -91,8 +91,9 @@ fn candidates(db: &Connection, index: &Snapshot, family: &Family, most: usize) -
             [(span.start.saturating_sub(AROUND)..span.end + AROUND, relevance * SURROUNDINGS), (span, relevance)];
         match candidates.iter_mut().find(|known| known.turn.row == turn.row) {
             Some(known) => {
- known.spans.extend(spans);
- known.terms = known.terms.union(terms); }
+                known.spans.extend(spans);
+                known.terms = known.terms.union(terms);
+            }
             None => candidates.push(Candidate { turn, spans: spans.into(), terms }),
         }
     };

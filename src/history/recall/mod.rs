@@ -20,7 +20,7 @@ use crate::text;
 use crate::time::Moment;
 
 /// Room is shared by score to this power: a clear winner gets nearly all, and close rivals get some each.
-const ROOM_BY_SCORE: f32 = 6.0;
+const ROOM_BY_SCORE: f32 = 10.0;
 /// And by rank, since the first is right three times in four even when it is close.
 const ROOM_BY_RANK: f32 = 0.6;
 /// Enough for a heading and one sentence.
@@ -106,7 +106,9 @@ pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<
     let mut hits = Vec::new();
     for (place, family) in shown.iter().enumerate() {
         let later = shown.len() - place - 1;
-        let share = |(step, rival): (usize, &rank::Family)| (rival.score / family.score).powf(ROOM_BY_SCORE) * ROOM_BY_RANK.powi(step as i32);
+        let share = |(step, rival): (usize, &rank::Family)| {
+            (rival.score / family.score).powf(ROOM_BY_SCORE) * ROOM_BY_RANK.powi(step as i32)
+        };
         let shares: f32 = shown[place..].iter().enumerate().map(share).sum();
         let room = LEAST_ROOM + (left.saturating_sub((later + 1) * LEAST_ROOM) as f32 / shares) as usize;
         let hit = evidence::gather(db, index, question.scope, family, &mut quoter, room)?;

@@ -1,5 +1,6 @@
 //! Orders sessions by their best passage and by what they are about as a whole. A subagent counts for its parent.
 
+use foldhash::HashMap;
 use strum::VariantArray;
 
 use super::Question;
@@ -8,17 +9,25 @@ use crate::history::Role;
 use crate::history::index::branch_label;
 use crate::history::projects::{PlaceId, Standing};
 use crate::ids::Harness;
+use crate::search::TermSet;
 use crate::search::index::{Label, Snapshot};
 use crate::search::retrieve::{Match, Matches};
-use crate::search::{TermSet, tokens};
+use crate::search::tokens::{self, Shape};
 use crate::time::{Moment, Period};
 
 /// The whole session's score against its best passage's. More favours sessions on the topic over one lucky passage.
 const WHOLE_SESSION: f32 = 0.7;
 /// What a passage gains from holding the question's words in the question's order.
-const CLOSENESS: f32 = 0.5;
+const CLOSENESS: f32 = 0.8;
 /// For sessions of a harness that the question names.
 const NAMED_HARNESS: f32 = 1.2;
+/// For sessions of a project that the question names. They seldom say its name themselves.
+const NAMED_PROJECT: f32 = 1.2;
+/// A passage's score grows with the count of the question's words in it, to this power. Many common words together say
+/// more than BM25 allows, and one rare word less.
+const BREADTH: f32 = 0.2;
+/// What a session's second-best passage adds, as a share of its score.
+const RUNNER_UP: f32 = 0.3;
 /// A prompt this many seconds old is most likely the one that the caller is trying to answer.
 const JUST_ASKED: u64 = 120;
 const ECHO: f32 = 0.3;
@@ -79,6 +88,8 @@ struct Judge<'a> {
     question: &'a Question<'a>,
     branch: Option<u64>,
     named: Option<(Harness, usize)>,
+    /// By place: the terms that spell its project's name, if the question has them all.
+    projects: HashMap<PlaceId, TermSet>,
     now: u64,
 }
 
@@ -89,7 +100,16 @@ impl<'a> Judge<'a> {
             Some((*harness, question.query.index_of(first_word.trim())?))
         });
         let branch = question.filter.branch.as_deref().map(branch_label);
-        Self { index, question, branch, named, now: Moment::now().0 as u64 / 1000 }
+        let spelt = |name: &str| {
+            let mut terms = Vec::new();
+            tokens::each(name, |token| {
+                terms.extend((token.shape != Shape::Whole).then(|| question.query.index_of(token.term)))
+            });
+            terms.into_iter().collect::<Option<TermSet>>().filter(|terms| terms.len() > 0)
+        };
+        let places = question.scope.within().0.into_iter();
+        let projects = places.filter_map(|place| Some((place, spelt(question.scope.projects.name(place))?))).collect();
+        Self { index, question, branch, named, projects, now: Moment::now().0 as u64 / 1000 }
     }
 
     fn weigh(&self, mut found: Match) -> Option<Match> {
@@ -97,13 +117,23 @@ impl<'a> Judge<'a> {
         let label = |label| self.index.label(found.passage, label);
         // Reading a label is the cost here, so each is read only if it matters. The index keeps whole seconds.
         let at = || Moment(label(Label::Second) as i64 * 1000);
-        let is_live = own.is_some_and(|own| found.group as i64 == own.family && label(Label::Session) as i64 == own.row && at() >= own.compacted);
-        let passes = (filter.period == Period::ALWAYS || filter.period.contains(at()) || filter.period.contains(Moment(at().0 + 999)))
+        let is_live = own.is_some_and(|own| {
+            found.group as i64 == own.family && label(Label::Session) as i64 == own.row && at() >= own.compacted
+        });
+        let passes = (filter.period == Period::ALWAYS
+            || filter.period.contains(at())
+            || filter.period.contains(Moment(at().0 + 999)))
             && filter.harness.is_none_or(|harness| label(Label::Harness) == harness as u64)
             && self.branch.is_none_or(|branch| label(Label::Branch) == branch)
             && filter.sessions.as_ref().map_or(!is_live, |rows| rows.contains(&(label(Label::Session) as i64)));
         let role = *Role::VARIANTS.get(label(Label::Role) as usize).filter(|_| passes)?;
-        found.score *= weight(role);
+        found.score *= weight(role) * (found.terms.len() as f32).powf(BREADTH);
+        if !self.projects.is_empty()
+            && let Some(name) = self.projects.get(&(label(Label::Place) as PlaceId))
+        {
+            found.score *= NAMED_PROJECT;
+            found.terms = found.terms.union(*name);
+        }
         if role == Role::User && label(Label::Second).abs_diff(self.now) < JUST_ASKED {
             found.score *= ECHO;
         }
@@ -147,8 +177,12 @@ fn order(
 /// The `most` best. Each kind of score is scaled to its best and added, which finds the right one more often than
 /// adding ranks does.
 fn families(passages: &[Match], matches: &Matches, most: usize) -> Vec<Family> {
-    let mut best = vec![0.0_f32; matches.groups.len()];
-    passages.iter().for_each(|found| best[found.group as usize] = best[found.group as usize].max(found.score));
+    let mut best_two = vec![(0.0_f32, 0.0_f32); matches.groups.len()];
+    for found in passages {
+        let (first, second) = &mut best_two[found.group as usize];
+        (*first, *second) = (first.max(found.score), second.max(first.min(found.score)));
+    }
+    let best: Vec<_> = best_two.into_iter().map(|(first, second)| first + RUNNER_UP * second).collect();
     let matched = || best.iter().zip(&matches.groups).enumerate().filter(|(_, (best, _))| **best > 0.0);
     let top_passage = best.iter().copied().fold(f32::EPSILON, f32::max);
     let top_whole = matched().map(|(_, (_, whole))| whole.score).fold(f32::EPSILON, f32::max);

@@ -73,7 +73,10 @@ impl Survey {
         // One folder can be reached by two names.
         let mut seen = HashSet::default();
         let roots = roots.into_iter().filter(|(_, root)| seen.insert(fs::canonicalize(root).unwrap_or(root.into())));
-        Self { found: walk::walk(roots.map(|(harness, root)| (root, readers::format(harness))).collect()), is_whole: true }
+        Self {
+            found: walk::walk(roots.map(|(harness, root)| (root, readers::format(harness))).collect()),
+            is_whole: true,
+        }
     }
 
     pub fn widened(self, machine: &Machine) -> Self {

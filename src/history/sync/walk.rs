@@ -60,7 +60,9 @@ impl Folder {
             let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) || is_link && path.is_dir() {
                 let target = is_link.then(|| fs::canonicalize(&path).ok()).flatten();
-                let is_ring = target.as_ref().is_some_and(|target| self.links.iter().any(|seen| seen.starts_with(target) || target.starts_with(seen)));
+                let is_ring = target.as_ref().is_some_and(|target| {
+                    self.links.iter().any(|seen| seen.starts_with(target) || target.starts_with(seen))
+                });
                 if self.depth < DEEPEST && !is_ring {
                     let links = self.links.iter().cloned().chain(target).collect();
                     below.push(Folder { path, format: self.format, depth: self.depth + 1, links });
@@ -76,6 +78,13 @@ impl Folder {
 
     fn obstacle(&self, path: PathBuf, error: io::Error) -> Option<Found> {
         let (format, modified, obstacle) = (self.format, SystemTime::UNIX_EPOCH, Some(error.to_string()));
-        (!file::is_absent(&error)).then(|| Found { stamp: Stamp::at(&path), path, format, length: 0, modified, obstacle })
+        (!file::is_absent(&error)).then(|| Found {
+            stamp: Stamp::at(&path),
+            path,
+            format,
+            length: 0,
+            modified,
+            obstacle,
+        })
     }
 }

@@ -3,6 +3,7 @@
 mod writer;
 
 use std::fs;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -109,7 +110,17 @@ pub fn payload(folder: &Path) -> Option<String> {
 
 /// Reads every byte, so it is for when something has already gone wrong.
 pub fn is_sound(folder: &Path) -> bool {
-    matches!(open_checked(folder), Ok(Some(index)) if index.validate_checksum().is_ok_and(|damaged| damaged.is_empty()))
+    matches!(open_checked(folder), Ok(Some(index)) if has_its_checksums(&index))
+}
+
+fn has_its_checksums(index: &Index) -> bool {
+    guarded(|| Ok(index.validate_checksum()?)).is_ok_and(|damaged| damaged.is_empty())
+}
+
+/// Tantivy trusts its own files, so damage can show as a panic. This makes it an error.
+pub fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let caught = panic::catch_unwind(AssertUnwindSafe(read));
+    caught.unwrap_or_else(|_| Err(TantivyError::InternalError("it could not be read".into()).into()))
 }
 
 /// A committed file is never written again. One that is missing, or newer than the commit, has been tampered with.
@@ -129,7 +140,7 @@ fn open_checked(folder: &Path) -> Result<Option<Index>> {
     // A later commit collects the files of this one, which is no damage.
     let is_suspect =
         times.iter().any(|time| time.is_none() || *time > committed) && committed == modified(&folder.join(META));
-    if is_suspect && (times.contains(&None) || !index.validate_checksum()?.is_empty()) {
+    if is_suspect && (times.contains(&None) || !has_its_checksums(&index)) {
         return Err(TantivyError::InternalError("a file of the index is damaged".into()).into());
     }
     Ok(Some(index))

@@ -1,0 +1,108 @@
+//! Many processes on one home.
+
+use std::collections::BTreeSet;
+use std::process::Stdio;
+use std::thread;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::holds;
+use crate::support::{ACG, Claude, Sandbox, files_below};
+
+const PROCESSES: usize = 10;
+const TURNS: usize = 24;
+
+#[test]
+fn ten_processes_killed_at_random_leave_an_exact_index() {
+    let sandbox = Sandbox::new();
+    let word = |writer: usize, turn: usize| format!("w{writer}x{turn}");
+    thread::scope(|scope| {
+        for writer in 0..PROCESSES {
+            let sandbox = &sandbox;
+            scope.spawn(move || {
+                let mut random = fastrand::Rng::with_seed(writer as u64);
+                let mut session = Claude::new(&format!("{writer:08}")).save(sandbox);
+                for turn in 0..TURNS {
+                    session = session.user(&format!("heron {}", word(writer, turn))).append(sandbox);
+                    if turn % 8 == 7 {
+                        // A changed turn makes the index delete, which is where a kill does most harm.
+                        session.records[0]["message"]["content"] =
+                            format!("heron {} edit{turn}", word(writer, 0)).into();
+                        session = session.save(sandbox);
+                    }
+                    let command = random
+                        .choice([&["sync"][..], &["sync"], &["search", "heron"], &["mcp"], &["sync", "--rebuild"]])
+                        .unwrap();
+                    let mut process =
+                        sandbox.command(ACG).args(command).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+                    thread::sleep(Duration::from_millis(random.u64(0..400)));
+                    process.kill().unwrap();
+                    assert_ne!(process.wait().unwrap().code(), Some(2), "a process that was not killed failed");
+                }
+            });
+        }
+    });
+    sandbox.acg("sync");
+
+    // Each turn is in the archive once, and the index holds exactly those.
+    let database = rusqlite::Connection::open(sandbox.path(".context-gateway/state/gateway.db")).unwrap();
+    let mut rows = database.prepare("SELECT id FROM turns ORDER BY id").unwrap();
+    let stored: Vec<u64> =
+        rows.query_map([], |row| row.get::<_, u32>(0)).unwrap().map(|id| id.unwrap().into()).collect();
+    assert_eq!(stored.len(), PROCESSES * TURNS);
+    let folder = sandbox.path(".context-gateway/state/derived/history-1");
+    let index = tantivy::Index::open_in_dir(&folder).unwrap();
+    let mut indexed = Vec::new();
+    for segment in index.reader().unwrap().searcher().segment_readers() {
+        let turns = segment.fast_fields().u64("Turn").unwrap();
+        indexed.extend(segment.doc_ids_alive().filter_map(|doc| turns.first(doc)));
+    }
+    indexed.sort();
+    assert_eq!(indexed, stored);
+    for writer in 0..PROCESSES {
+        let hit = &sandbox.json(&format!("search {}", word(writer, TURNS - 1)))["hits"][0];
+        assert_eq!(hit["best"], json!(format!("turn:{writer:08}/{TURNS}")));
+    }
+    assert!(sandbox.found("edit7").is_empty());
+
+    // And the next commit leaves no file of a killed one.
+    Claude::new("aaaa1111").user("egret").save(&sandbox);
+    sandbox.acg("sync");
+    let live: BTreeSet<_> = index.searchable_segment_ids().unwrap().iter().map(|id| id.uuid_string()).collect();
+    let names = files_below(&folder).into_iter().map(|file| file.file_name().unwrap().to_str().unwrap().to_owned());
+    assert_eq!(names.filter_map(|name| Some(name.get(..32)?.to_owned())).collect::<BTreeSet<_>>(), live);
+}
+
+#[test]
+fn a_search_answers_while_another_process_holds_the_lock() {
+    let sandbox = Sandbox::new();
+    let session = Claude::new("aaaa1111").user("heron").save(&sandbox);
+    sandbox.acg("sync");
+    let lock = std::fs::File::open(sandbox.path(".context-gateway/state/history.lock")).unwrap();
+    lock.lock().unwrap();
+    session.agent("another heron").append(&sandbox);
+    holds!(sandbox.acg("search heron"), "turn:aaaa1111/1", "Another process is syncing"; not "another heron");
+}
+
+#[test]
+fn toggles_from_ten_processes_lose_no_edit_and_no_comment() {
+    let sandbox = Sandbox::new();
+    let names: Vec<_> = (0..PROCESSES * 3).map(|n| format!("s{n}")).collect();
+    let servers: serde_json::Value = names.iter().map(|name| (name, json!({ "command": name }))).collect();
+    sandbox.write(".claude.json", json!({ "mcpServers": servers }).to_string());
+    let comments = ["# top", "# about s0", "# beside", "# end"];
+    sandbox.write(
+        ".context-gateway/servers.yaml",
+        "# top\nservers:\n  # about s0\n  s0:\n    enabled: true # beside\n# end\n",
+    );
+    thread::scope(|scope| {
+        for names in names.chunks(3) {
+            scope.spawn(|| names.iter().for_each(|name| drop(sandbox.acg(&format!("servers disable {name}")))));
+        }
+    });
+    assert!(sandbox.cards("").is_empty());
+    let manifest = sandbox.read(".context-gateway/servers.yaml");
+    assert_eq!(manifest.matches("enabled: false").count(), names.len());
+    assert!(comments.map(|comment| manifest.find(comment).unwrap()).is_sorted(), "{manifest}");
+}

@@ -1,0 +1,21 @@
+//! Drives the real binary, each test in a home of its own. One test program links faster than many.
+
+mod support;
+
+mod bad_input;
+mod cards;
+mod claude_code;
+mod clients;
+mod codex;
+mod command_line;
+mod concurrency;
+mod layering;
+mod loading;
+mod manifest;
+mod mcp;
+mod privacy;
+mod profiles;
+mod projects;
+mod real_clients;
+mod search;
+mod sync;

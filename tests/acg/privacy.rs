@@ -1,0 +1,142 @@
+//! What must not be stored, or must not stay.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use serde_json::json;
+
+use crate::holds;
+use crate::support::{ACG, Claude, Codex, Mcp, Sandbox, eventually};
+
+/// One word that no rule knows, so that the index would hold it as it is.
+const WORD: &str = "zq7plumxk";
+
+#[test]
+fn secrets_are_removed_before_anything_is_stored() {
+    let sandbox = Sandbox::new();
+    let key = format!("-----BEGIN {0}-----\n{WORD}AAAAAAAAAAAAAAAA\n-----END {0}-----", "PRIVATE KEY");
+    Claude::new("aaaa1111")
+        .user(&format!("deploy with DB_PASSWORD={WORD}"))
+        .tool("Bash", json!({ "command": format!("curl -u me:{WORD} host") }), &format!("Exit code 1\n{key}"), true)
+        .save(&sandbox);
+    Codex::new("bbbb2222", json!({ "git": { "repository_url": format!("https://me:{WORD}@example.com/a/shop") } }))
+        .user("go")
+        .save(&sandbox);
+    holds!(sandbox.acg("load session:aaaa1111"), "DB_PASSWORD=[redacted]", "curl -u me:[redacted] host");
+    assert_eq!(sandbox.files_holding(WORD), [] as [&std::path::Path; 0]);
+    assert_eq!(fs::metadata(sandbox.path(".context-gateway/state")).unwrap().permissions().mode() & 0o777, 0o700);
+}
+
+#[test]
+fn a_forgotten_session_leaves_no_byte_and_never_returns() {
+    let sandbox = Sandbox::new();
+    let session = Claude::new("aaaa1111").user(WORD).tool("Bash", json!({ "command": WORD }), "", false).save(&sandbox);
+    sandbox.write(
+        ".claude/projects/-project/agent-a1.jsonl",
+        Claude::new("aaaa1111").on("2026-03-05").agent(WORD).lines(0),
+    );
+    Claude::new("bbbb2222").user("heron").save(&sandbox);
+    let mut server = Mcp::start(&sandbox);
+    eventually("the first sync", || server.search(WORD).contains("aaaa1111"));
+    assert!(!sandbox.files_holding(WORD).is_empty());
+
+    holds!(sandbox.acg("forget session:aaaa1111"), "Erased 2 sessions");
+    assert!(sandbox.files_holding(WORD).is_empty());
+    holds!(server.search(WORD); not "aaaa1111");
+    Claude { id: "cccc3333".into(), ..session.clone() }.user("a fork").save(&sandbox);
+    session.agent(WORD).append(&sandbox);
+    sandbox.acg("sync --rebuild");
+    assert!(sandbox.files_holding(WORD).is_empty());
+    assert_eq!(sandbox.found("heron"), ["bbbb2222"]);
+}
+
+#[test]
+fn a_forgotten_project_goes_and_others_stay() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").at("/work/vault").user(WORD).save(&sandbox);
+    Claude::new("bbbb2222").user("heron").save(&sandbox);
+    holds!(sandbox.error("forget --project '*'"), "Name one project");
+    holds!(sandbox.acg("forget --project vault"), "Erased 1 session");
+    sandbox.acg("sync --rebuild");
+    assert!(sandbox.files_holding(WORD).is_empty());
+    assert_eq!(sandbox.found("heron"), ["bbbb2222"]);
+}
+
+#[test]
+fn a_forgotten_string_is_masked_now_and_later_without_being_kept() {
+    let sandbox = Sandbox::new();
+    let long = format!("{} the code is {WORD}", "filler ".repeat(100));
+    let session = Claude::new("aaaa1111")
+        .user(&long)
+        .user(WORD)
+        .tool("Bash", json!({ "command": format!("open {WORD}") }), "", false)
+        .save(&sandbox);
+    sandbox.skill(".claude/skills/door", &format!("Opens with {WORD}"), "");
+    sandbox.acg("sync");
+    let mut forget =
+        sandbox.command(ACG).args(["forget", "--secret"]).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    std::io::Write::write_all(&mut forget.stdin.take().unwrap(), format!("{WORD}\r\n").as_bytes()).unwrap();
+    assert!(forget.wait().unwrap().success());
+    assert_eq!(sandbox.files_holding(WORD), [] as [&std::path::Path; 0]);
+
+    session.agent(&format!("again {WORD}")).append(&sandbox);
+    sandbox.acg("sync --rebuild");
+    assert!(sandbox.files_holding(WORD).is_empty());
+    holds!(sandbox.acg("load session:aaaa1111"), "the code is [redacted]", "open [redacted]", "again [redacted]"; not WORD);
+}
+
+#[test]
+fn new_exclusions_and_rules_reach_archived_sessions() {
+    let sandbox = Sandbox::new();
+    let archived =
+        [Claude::new("aaaa1111").at("/work/vault").user(WORD), Claude::new("bbbb2222").user("ticket ACME-4711")];
+    let archived = archived.map(|session| session.save(&sandbox));
+    Claude::new("cccc3333").at("/work/vault/.worktrees/1").user("egret").save(&sandbox);
+    sandbox.acg("sync");
+    archived.iter().for_each(|session| fs::remove_file(sandbox.path(&session.file())).unwrap());
+
+    sandbox.settings("\u{feff}exclude: Vault\r\nredact: ['ACME-\\d+']\r\n");
+    holds!(sandbox.acg("search ticket"), "ticket [redacted]");
+    assert!([WORD, "egret", "ACME-4711"].iter().all(|text| sandbox.files_holding(text).is_empty()));
+    sandbox.settings("");
+    assert_eq!(sandbox.found("egret"), ["cccc3333"]);
+}
+
+#[test]
+fn excluding_a_folder_spares_a_stranger_of_the_same_name() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").at("/clients/api").user(WORD).save(&sandbox);
+    Claude::new("bbbb2222").at(&sandbox.repository("code/api", "git@example.com:me/api")).user("heron").save(&sandbox);
+    sandbox.settings("exclude: [/clients]");
+    assert_eq!(sandbox.found("heron"), ["bbbb2222"]);
+    assert!(sandbox.files_holding(WORD).is_empty());
+}
+
+#[test]
+fn a_private_project_is_visible_only_from_inside_it() {
+    let sandbox = Sandbox::new();
+    let vault = sandbox.repository("vault", "git@example.com:me/vault");
+    sandbox.repository("clone", "https://example.com/me/vault.git");
+    Claude::new("aaaa1111")
+        .at(&vault)
+        .user("heron")
+        .tool("Bash", json!({ "command": "heron" }), "", false)
+        .save(&sandbox);
+    sandbox.settings("private: [~/vault]");
+    for outside in [sandbox.clone(), sandbox.at("elsewhere/vault")] {
+        for line in ["search -a heron", "search heron", "sessions -a", "actions -a", "map"] {
+            holds!(outside.acg(line); not "aaaa1111");
+        }
+        for line in [
+            "describe session:aaaa1111",
+            "load turn:aaaa1111/1",
+            "describe session:aaaa2",
+            "search --project vault heron",
+        ] {
+            holds!(outside.error(line); not "session:aaaa1111", "heron");
+        }
+    }
+    assert_eq!(sandbox.at("vault/src").found("heron"), ["aaaa1111"]);
+    assert_eq!(sandbox.at("clone").found("heron"), ["aaaa1111"]);
+}

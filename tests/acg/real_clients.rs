@@ -1,0 +1,135 @@
+//! The makers' own programs, against a scripted model. `tests/real/run` installs them and runs these.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::holds;
+use crate::support::scripted_model::ScriptedModel;
+use crate::support::scripted_model::Step::{Collaborate, Say, Script, Use};
+use crate::support::{ACG, Sandbox};
+
+const WRITER: &str = "11111111-2222-4333-8444-555555555555";
+
+pub fn installed(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("ACG_REAL_PROGRAMS").expect("run this through tests/real/run")).join(path)
+}
+
+fn run(sandbox: &Sandbox, program: &str, arguments: &[&str]) -> String {
+    let output = sandbox.command("timeout").arg("180").arg(installed(program)).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{program} {arguments:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn claude(sandbox: &Sandbox, model: &ScriptedModel, arguments: &[&str]) -> String {
+    let quiet = [
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "DISABLE_AUTOUPDATER",
+        "DISABLE_TELEMETRY",
+        "DISABLE_ERROR_REPORTING",
+    ];
+    let sandbox = quiet.iter().fold(sandbox.clone(), |sandbox, variable| sandbox.with(variable, "1"));
+    let sandbox =
+        sandbox.with("ANTHROPIC_API_KEY", "dummy").with("ANTHROPIC_BASE_URL", &model.url).with("SHELL", "/bin/bash");
+    let allowed = ["--permission-mode", "acceptEdits", "--allowedTools", "mcp__acg,Bash,Agent"];
+    run(&sandbox, "bin/claude", &[arguments, if arguments[0] == "-p" { &allowed } else { &[] }].concat())
+}
+
+fn codex(sandbox: &Sandbox, arguments: &[&str]) -> String {
+    run(&sandbox.with("SCRIPTED_KEY", "dummy"), "node_modules/.bin/codex", arguments)
+}
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn claude_code_and_codex_each_find_what_the_other_did() {
+    let (shop, model) = (Sandbox::new().at("shop"), ScriptedModel::start());
+    shop.git(&["init", "-q"]);
+    shop.write(
+        ".codex/config.toml",
+        format!(
+            "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n\
+             [model_providers.scripted]\nname = 'scripted'\nbase_url = '{}/v1'\nwire_api = 'responses'\nenv_key = 'SCRIPTED_KEY'\n",
+            model.url
+        ),
+    );
+    claude(&shop, &model, &["mcp", "add", "-s", "user", "acg", "--", ACG, "mcp"]);
+    codex(&shop, &["mcp", "add", "acg", "--", ACG, "mcp"]);
+
+    model.on(
+        "[one]",
+        [
+            Script(r#"text(await tools.exec_command({cmd: "echo 'error: clock skew'; exit 3"}))"#),
+            Script(
+                r#"text(await tools.apply_patch("*** Begin Patch\n*** Add File: clock.txt\n+frozen\n*** End Patch"))"#,
+            ),
+            Collaborate("spawn_agent", json!({ "task_name": "check", "message": "[child] check" })),
+            Collaborate("wait_agent", json!({ "timeout_ms": 60_000 })),
+            Say("The flaky sync test reads the wall clock twice, so it fails across midnight."),
+        ],
+    );
+    model.on("[child]", [Say("No other test reads the clock.")]);
+    let started = codex(&shop, &["exec", "-s", "danger-full-access", "--json", "[one] why is the sync test flaky?"]);
+    let thread = serde_json::from_str::<Value>(started.lines().next().unwrap()).unwrap()["thread_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+
+    model.on("[two]", [
+        Use("mcp__acg__search", json!({ "query": "what did Codex find about the flaky sync test?" })),
+        Use("Write", json!({ "file_path": shop.path("shop/retry.txt"), "content": "3\n" })),
+        Use("Bash", json!({ "command": "echo 'fatal: no ledger' >&2; exit 4" })),
+        Use("Agent", json!({ "description": "audit", "prompt": "[helper] audit", "subagent_type": "general-purpose", "run_in_background": false })),
+        Say("The invoice export retries three times because the ledger locks rows at night."),
+    ]);
+    model.on("[helper]", [Say("The ledger has one writer.")]);
+    claude(&shop, &model, &["-p", "[two] why does the invoice export retry?", "--session-id", WRITER]);
+    holds!(model.shown("[two]"), "reads the wall clock twice", &format!("turn:{}", &thread[..18]), "(codex, shop");
+
+    model.on(
+        "[three]",
+        [Script(r#"text(await tools.mcp__acg__search({query: "why does the invoice export retry?"}))"#), Say("Noted.")],
+    );
+    codex(&shop, &["exec", "-s", "workspace-write", "[three] what do we know about the invoice export?"]);
+    holds!(model.shown("[three]"), "the ledger locks rows at night", "turn:11111111/", "(claude-code, shop");
+
+    model.on("[four]", [Say("The fork's own answer.")]);
+    claude(&shop, &model, &["-p", "[four] and now?", "--resume", WRITER, "--fork-session"]);
+
+    assert_eq!(
+        shop.conversation(&thread),
+        [
+            "user: [one] why is the sync test flaky?",
+            "command echo 'error: clock skew'; exit 3 failed 3",
+            "error: error: clock skew",
+            "edit clock.txt ok",
+            "report: No other test reads the clock.",
+            "agent: The flaky sync test reads the wall clock twice, so it fails across midnight.",
+        ]
+    );
+    assert_eq!(
+        shop.conversation(WRITER),
+        [
+            "user: [two] why does the invoice export retry?",
+            "edit retry.txt ok",
+            "command echo 'fatal: no ledger' >&2; exit 4 failed 4",
+            "error: fatal: no ledger",
+            "report: The ledger has one writer.",
+            "agent: The invoice export retries three times because the ledger locks rows at night.",
+        ]
+    );
+    // Neither the gateway's replies nor the fork's copy came back as history, and no record was unknown.
+    assert_eq!(shop.found("midnight"), [thread]);
+    assert_eq!(shop.found("locks rows at night"), [WRITER]);
+    holds!(shop.acg("sources"), "claude-code: 2 sessions and 1 subagent", "codex: 2 sessions and 1 subagent"; not "skipped");
+}
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn the_inspector_finds_no_fault_in_either_era() {
+    for era in ["legacy", "modern"] {
+        let arguments = ["--cli", ACG, "mcp", "--protocol-era", era, "--method", "tools/list", "--strict"];
+        let listed: Value =
+            serde_json::from_str(&run(&Sandbox::new(), "node_modules/.bin/mcp-inspector", &arguments)).unwrap();
+        assert_eq!(listed["tools"].as_array().unwrap().len(), 5);
+    }
+}

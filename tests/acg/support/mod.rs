@@ -1,0 +1,18 @@
+mod mcp_client;
+mod sandbox;
+pub mod scripted_model;
+mod transcripts;
+
+pub use mcp_client::{Era, Mcp};
+pub use sandbox::{ACG, Sandbox, eventually, files_below};
+pub use transcripts::{Claude, Codex};
+
+/// Asserts that a reply holds each of some texts, and none of those after `not`.
+#[macro_export]
+macro_rules! holds {
+    ($reply:expr $(, $present:expr)* $(; not $($absent:expr),+)?) => {{
+        let reply = $reply.to_string();
+        $(assert!(reply.contains($present), "expected {:?} in:\n{reply}", $present);)*
+        $($(assert!(!reply.contains($absent), "did not expect {:?} in:\n{reply}", $absent);)+)?
+    }};
+}
