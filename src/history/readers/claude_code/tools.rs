@@ -92,7 +92,7 @@ impl Calls {
             Some(Awaited::Outcome) => out.end(call, Outcome::Failed.into()),
             Some(Awaited::Command) => self.command_ended(call, key, result, is_error, out),
             Some(Awaited::Answers) if !is_error => out.say(key, Role::User, answers(result)),
-            Some(Awaited::Report) if !is_error => out.say(key, Role::Report, report(result)),
+            Some(Awaited::Report) if !is_error => out.say(key, Role::Report, &report(result)),
             _ => {}
         }
         if let Some(reason) = rejection_reason(result).filter(|_| is_error) {
@@ -117,7 +117,7 @@ impl Calls {
     /// A background command or subagent has finished.
     pub fn notified(&mut self, notification: &str, key: Key, out: &mut Recorder) {
         let field = |tag| markup::inside(notification, tag).unwrap_or_default();
-        out.say(key, Role::Report, field("result"));
+        out.say(key, Role::Report, &report(field("result")));
         let outcome = match field("status") {
             "completed" => Outcome::Ok,
             "failed" | "killed" => Outcome::Failed,
@@ -141,11 +141,17 @@ fn answers(result: &str) -> &str {
         .map_or(pairs, |(pairs, _)| pairs)
 }
 
-fn report(result: &str) -> &str {
+/// A subagent's own words, without what the harness puts around them.
+fn report(result: &str) -> String {
     if result.starts_with("Async agent launched") || result.starts_with("Spawned successfully") {
-        return "";
+        return String::new();
     }
-    result.rsplit_once("agentId: ").map_or(result, |(report, _)| report)
+    let result = result.rsplit_once("agentId: ").map_or(result, |(report, _)| report);
+    // Newer versions open with a paragraph of warning, and indent the report under it.
+    match result.split_once("[Subagent hand-back]") {
+        Some((_, framed)) => framed.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n"),
+        None => result.into(),
+    }
 }
 
 fn rejection_reason(result: &str) -> Option<&str> {
