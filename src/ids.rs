@@ -202,6 +202,14 @@ impl Serialize for Id {
     }
 }
 
+/// `name` as a part of an id: one word that can be typed, and pasted into a shell or a glob.
+pub fn word(name: &str) -> String {
+    const LONGEST: usize = 100;
+    let is_safe = |c: char| c.is_alphanumeric() || "-_.:/@&+".contains(c);
+    let words: Vec<_> = name.split(|c| !is_safe(c)).filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "unnamed".into() } else { words.join("-").chars().take(LONGEST).collect() }
+}
+
 /// The few of `known` that `wanted` most resembles, best first.
 pub fn nearest(wanted: &str, known: impl IntoIterator<Item = String>) -> Vec<String> {
     let wanted: String = wanted.to_lowercase().chars().take(200).collect();

@@ -6,6 +6,8 @@ mod operations;
 
 mod catalog;
 
+mod downstream;
+
 mod history;
 
 mod search;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
@@ -27,6 +28,40 @@ pub struct Settings {
     /// The profile to use in each folder and below it.
     #[serde(deserialize_with = "yaml::map")]
     pub workspaces: BTreeMap<String, String>,
+    pub timeouts: Timeouts,
+}
+
+/// For downstream servers. The file gives them in seconds.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timeouts {
+    /// To start and list what it offers. A first `npx` has to download.
+    #[serde(deserialize_with = "seconds")]
+    pub probe: Duration,
+    /// For a call to give a result or progress.
+    #[serde(deserialize_with = "seconds")]
+    pub call: Duration,
+    /// Without a call, before it is stopped.
+    #[serde(deserialize_with = "seconds")]
+    pub idle: Duration,
+    /// Before a snapshot is stale.
+    #[serde(deserialize_with = "seconds")]
+    pub health: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let [probe, call, idle, health] = [30, 600, 900, 3600].map(Duration::from_secs);
+        Self { probe, call, idle, health }
+    }
+}
+
+fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    const A_YEAR: f64 = 365.0 * 86_400.0;
+    let seconds = Some(f64::deserialize(deserializer)?).filter(|seconds| (0.001..=A_YEAR).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| serde::de::Error::custom("a timeout is from 0.001 seconds to a year"))
 }
 
 impl Settings {

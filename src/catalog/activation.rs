@@ -1,14 +1,15 @@
 //! The steps that make a server available in a client.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Map, Value, json};
 
-use super::clients::{self, LAYOUTS};
-use super::crawl::Crawl;
+use super::Card;
+use super::clients::{self, LAYOUTS, Layout};
+use super::definition::Definition;
 use super::server::{self, Server, WITHHELD};
-use super::{Card, Manifest};
+use super::variables::Syntax;
 use crate::ids::Client;
 use crate::store::Machine;
 use crate::text;
@@ -18,8 +19,7 @@ pub struct Registration {
     pub file: fn(&Machine) -> PathBuf,
     pub key: &'static str,
     pub shape: Shape,
-    /// How it writes the variable `NAME`.
-    pub variable: &'static str,
+
     pub switch_on: &'static str,
 }
 
@@ -44,42 +44,19 @@ pub fn client_called(name: &str) -> Option<Client> {
     LAYOUTS.iter().find(|layout| name.contains(layout.calls_itself)).map(|layout| layout.client)
 }
 
-/// Each live definition of the server on `card`, with the clients that have it.
-fn definitions(card: &Card, machine: &Machine, top: Option<&Path>, manifest: &Manifest) -> Vec<(Vec<Client>, Server)> {
-    let name =
-        |own: &str| card.id.name == own || card.id.name.strip_prefix(own).is_some_and(|rest| rest.starts_with('@'));
-    let assets = Crawl::user(machine)
-        .assets
-        .into_iter()
-        .chain(top.into_iter().flat_map(|top| Crawl::project(machine, top).assets));
-    let listed = assets.filter(|asset| {
-        name(&asset.card.id.name) && asset.card.sources.iter().any(|source| card.sources.contains(source))
-    });
-    let latent =
-        manifest.latent().filter(|(own, _)| name(own) && card.sources.iter().any(|source| source == "servers.yaml"));
-    listed
-        .filter_map(|asset| Some((asset.card.clients, asset.server?)))
-        .chain(latent.map(|(_, server)| (Vec::new(), server)))
-        .collect()
-}
-
 /// For `caller`, or for the two commonest clients if it is not known.
-pub fn steps(
-    card: &Card,
-    caller: Option<Client>,
-    machine: &Machine,
-    top: Option<&Path>,
-    manifest: &Manifest,
-) -> String {
-    let definitions = definitions(card, machine, top, manifest);
-    let Some((_, server)) = definitions.first() else {
+pub fn steps(card: &Card, definitions: &[Definition], caller: Option<Client>, machine: &Machine) -> String {
+    let Some(Definition { server, .. }) = definitions.first() else {
         return format!("No client on this machine defines {}. Its card says:\n{}", card.id, card.body);
     };
-    let name = card.id.name.split('@').next().filter(|name| !name.is_empty()).unwrap_or(&card.id.name);
     let for_client = |client: Client| {
-        let registration = &clients::layout(client).registration;
-        match definitions.iter().find(|(clients, _)| clients.contains(&client)) {
-            Some((_, own)) if own.is_off => {
+        let layout = clients::layout(client);
+        let (registration, name) = (&layout.registration, text::line(&server.name, 100));
+        match definitions.iter().find(|it| it.clients.contains(&client)).map(|it| &it.server) {
+            Some(own) if own.is_parked => {
+                format!("acg has switched `{name}` off in {client}. The user can run `acg servers direct {}`.", card.id)
+            }
+            Some(own) if own.is_off => {
                 format!("{client} has `{name}`, switched off. {}, then restart {client}.", registration.switch_on)
             }
             Some(_) => format!(
@@ -87,7 +64,7 @@ pub fn steps(
             ),
             None => format!(
                 "To add it to {client}, {}\nThen restart {client}.",
-                addition(&card.id.name, server, registration, machine)
+                addition(&card.id.name, server, layout, machine)
             ),
         }
     };
@@ -104,10 +81,11 @@ pub fn steps(
     steps
 }
 
-fn addition(name: &str, server: &Server, registration: &Registration, machine: &Machine) -> String {
+fn addition(name: &str, server: &Server, layout: &Layout, machine: &Machine) -> String {
+    let registration = &layout.registration;
     // No client takes other characters in a tool's name.
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
-    let entry = entry(&server.public(), registration);
+    let entry = entry(&server.public(), layout);
     let file = machine.tilde(&(registration.file)(machine));
     let merged = json!({ registration.key: { &name: entry } });
     match registration.shape {
@@ -119,8 +97,13 @@ fn addition(name: &str, server: &Server, registration: &Registration, machine: &
     }
 }
 
-fn entry(server: &Server, registration: &Registration) -> Value {
-    let spell = |value: &String| server::respell_variables(value, registration.variable);
+fn entry(server: &Server, layout: &Layout) -> Value {
+    let registration = &layout.registration;
+    let spelling = match (layout.variables, registration.shape) {
+        (Syntax::None, Shape::Plain) => "<the value of NAME>",
+        (syntax, _) => syntax.spelling(),
+    };
+    let spell = |value: &String| server::respell_variables(value, spelling);
     let table = |table: &BTreeMap<String, String>| -> Map<_, _> {
         table.iter().map(|(key, value)| (key.clone(), spell(value).into())).collect()
     };

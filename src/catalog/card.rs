@@ -5,14 +5,13 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::front_matter::{Document, Fault};
-use crate::ids::{CardId, Client, Kind, named};
+use crate::ids::{self, CardId, Client, Kind, named};
 use crate::text;
 
 pub const MARKER: &str = "<!-- END GENERATED -->";
 
 /// The most that the Agent Skills specification allows.
 const LONGEST_DESCRIPTION: usize = 1024;
-const LONGEST_NAME: usize = 100;
 
 named! {
     Status, "a status" {
@@ -22,6 +21,8 @@ named! {
         Latent,
         /// A server that every client which has it has switched off.
         Off,
+ /// A tool whose server has changed its description since the user last accepted it.
+ Changed,
     }
 }
 
@@ -52,12 +53,8 @@ pub struct Card {
 
 impl Card {
     pub fn new(kind: Kind, name: &str, description: &str) -> Self {
-        // An id is one word that can be typed, and pasted into a shell or a glob.
-        let is_safe = |c: char| c.is_alphanumeric() || "-_.:/@&+".contains(c);
-        let words: Vec<_> = name.split(|c| !is_safe(c)).filter(|word| !word.is_empty()).collect();
-        let name: String = words.join("-").chars().take(LONGEST_NAME).collect();
         Self {
-            id: CardId::new(kind, if name.is_empty() { "unnamed".into() } else { name }),
+            id: CardId::new(kind, ids::word(name)),
             description: description.into(),
             status: None,
             tags: Vec::new(),
@@ -104,7 +101,9 @@ impl Card {
             tokens: document.text("tokens").and_then(|tokens| tokens.parse().ok()),
             body: document.body.trim().replace("\r\n", "\n"),
             notes: notes.trim().replace("\r\n", "\n"),
-            ..Self::new(id.kind, &id.name, &text::line(&document.description(), usize::MAX))
+            // A generated name may be a few words joined, and so longer than one.
+            id: CardId::new(id.kind, id.name.split_inclusive(['/', '@']).map(ids::word).collect::<String>()),
+            ..Self::new(id.kind, "", &text::line(&document.description(), usize::MAX))
         })
     }
 
@@ -119,8 +118,13 @@ impl Card {
     /// A name that is safe and distinct on every file system, whatever the id holds.
     pub fn file_name(id: &CardId) -> String {
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_@".contains(c);
-        let plain: String =
-            id.name.chars().map(|c| c.to_ascii_lowercase()).map(|c| if is_plain(c) { c } else { '-' }).collect();
+        let plain: String = id
+            .name
+            .chars()
+            .map(|c| c.to_ascii_lowercase())
+            .map(|c| if is_plain(c) { c } else { '-' })
+            .take(160)
+            .collect();
         if plain == id.name {
             return format!("{}-{plain}.md", id.kind);
         }

@@ -139,7 +139,8 @@ impl Index {
         // With its kind, so that "a pdf skill" finds one.
         let description = format!("{} {}", card.description, card.id.kind);
         let [name, description, notes, body] =
-            [&name, &description, &card.notes, &*crate::text::clip(&card.body, INDEXED_BODY)].map(tokens::joined);
+            [&name, &description, &card.notes, &*crate::text::clip(&card.searchable_body(), INDEXED_BODY)]
+                .map(tokens::joined);
         let sql = "INSERT INTO words (rowid, name, description, notes, body) VALUES (?, ?, ?, ?, ?)";
         self.0.run(sql, (self.0.last_insert_rowid(), name, description, notes, body)).map(drop)
     }
@@ -154,6 +155,11 @@ impl Index {
             (kind, scope),
             Entry::read,
         )
+    }
+
+    pub(super) fn starting_with(&self, prefix: &str, scope: &str) -> Result<Vec<Entry>> {
+        let sql = format!("{COLUMNS} WHERE id >= ?1 AND id < ?1 || char(0x10ffff) AND scope IN ('', ?2) ORDER BY id");
+        self.0.all(&sql, (prefix, scope), Entry::read)
     }
 
     /// Rows and their scores, best first.

@@ -119,10 +119,12 @@ impl Refresher<'_> {
             && state.sources == self.sources_digest(workspace, restat(&inputs))?)
     }
 
-    /// Besides the files, cards depend on the rules, on the checkout, and on this very program.
+    /// Besides the files, cards depend on the rules, on probes, on the checkout, and on this very program.
     fn sources_digest(&self, workspace: Option<&Workspace>, stamps: impl Iterator<Item = Stamp>) -> Result<u64> {
         let program = std::env::current_exe().map(|path| Stamp::at(&path)).unwrap_or_default();
-        let setting = format!("{program:?} {:?} {:?}", self.machine, workspace.map(|workspace| &workspace.top));
+        let probed = Stamp::at(&self.home.downstream_signal());
+        let setting =
+            format!("{program:?} {probed:?} {:?} {:?}", self.machine, workspace.map(|workspace| &workspace.top));
         Ok(stamps.fold(xxh3_64_with_seed(setting.as_bytes(), self.redactor.edition()), |digest, stamp| {
             xxh3_64_with_seed(&stamp.0.to_le_bytes(), digest)
         }))

@@ -10,6 +10,7 @@ use rusqlite::Connection;
 use super::card::{self, Card, Status};
 use super::crawl::{Asset, Problem};
 use super::refresh::{Changes, Depth};
+use super::tool_cards;
 use crate::error::{At, Result};
 use crate::ids::{CardId, Kind};
 use crate::redact::Redactor;
@@ -65,7 +66,12 @@ impl Registry<'_> {
 
         let transaction = database::begin(self.db)?;
         let mut changes = Changes::default();
-        for (id, card) in self.identify(merge(assets), &before, &held, taken) {
+        let mut cards = self.identify(merge(assets), &before, &held, taken.clone());
+        let mut tools = Vec::new();
+        for (id, server) in cards.iter_mut().filter(|(id, _)| id.kind == Kind::Server) {
+            tools.extend(tool_cards::derive(self.db, id, server)?.into_iter().filter(|tool| !taken.contains(&tool.id)));
+        }
+        for (id, card) in cards.into_iter().chain(tools.into_iter().map(|tool| (tool.id.clone(), tool))) {
             let origins: Vec<_> = card.sources.iter().map(|source| (card.id.name.clone(), source.clone())).collect();
             let earlier = before.remove(&id);
             let lost_a_source = earlier
@@ -171,6 +177,10 @@ impl Registry<'_> {
         if !has_notes && lost.is_none() {
             file::remove(&path)?;
             changes.removed += 1;
+            // Another server may come to have this id, and must not inherit anything.
+            for table in ["health", "probed_tools", "trust"].iter().filter(|_| id.kind == Kind::Server) {
+                self.db.run(&format!("DELETE FROM {table} WHERE server = ?"), [id])?;
+            }
             return self.db.run("DELETE FROM crawled_cards WHERE id = ?", [id]).map(drop);
         }
         if let Ok(card) = Card::parse(&String::from_utf8_lossy(&bytes), &path) {

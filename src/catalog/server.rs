@@ -1,6 +1,7 @@
 //! An MCP server's definition, in any client's dialect, and the form of it that is safe to show.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -20,6 +21,8 @@ static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
 /// As its file has it: secrets included, variables not expanded. It is never stored.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Server {
+    /// Its key in that file.
+    pub name: String,
     /// The program and its arguments. Empty for a remote server.
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -29,7 +32,18 @@ pub struct Server {
     pub is_sse: bool,
     /// Its client has it switched off.
     pub is_off: bool,
+    /// It was `--exclusive` that moved it out of the client's sight.
+    pub is_parked: bool,
     pub description: Option<String>,
+    pub cwd: Option<String>,
+    pub env_file: Option<String>,
+    /// The variables and headers that only pass on one of the environment, whatever the client's syntax.
+    pub passed: Vec<String>,
+    /// The tools that its client allows, if it lists them, and those that it excludes.
+    pub only: Option<Vec<String>>,
+    pub never: Vec<String>,
+    /// The folder of the plugin that brings it.
+    pub plugin: Option<PathBuf>,
 }
 
 impl Server {
@@ -51,6 +65,19 @@ impl Server {
             is_sse: inner["type"] == "sse",
             is_off: entry["enabled"] == false || entry["disabled"] == true,
             description: entry["description"].as_str().map(str::to_owned),
+            cwd: inner["cwd"].as_str().map(str::to_owned),
+            env_file: inner["envFile"].as_str().map(str::to_owned),
+            passed: [strings(&entry["env_vars"]), table(&entry["env_http_headers"]).into_keys().collect()].concat(),
+            only: ["enabled_tools", "includeTools", "tools"]
+                .iter()
+                .map(|key| &entry[key])
+                .find(|it| it.is_array())
+                .map(strings),
+            never: ["disabled_tools", "excludeTools", "disabledTools"]
+                .iter()
+                .flat_map(|key| strings(&entry[key]))
+                .collect(),
+            ..Self::default()
         };
         // Codex names variables where the others write them in.
         let reference = |name: &str| format!("${{{name}}}");
@@ -59,6 +86,7 @@ impl Server {
             .headers
             .extend(table(&entry["env_http_headers"]).into_iter().map(|(header, name)| (header, reference(&name))));
         if let Some(name) = entry["bearer_token_env_var"].as_str() {
+            server.passed.push("Authorization".into());
             server.headers.insert("Authorization".into(), format!("Bearer {}", reference(name)));
         }
         if first(&["command", "path"]).is_null() {
@@ -91,6 +119,25 @@ impl Server {
             headers: values(&self.headers),
             ..self.clone()
         }
+    }
+
+    /// Every value that its card withholds, and `more`, longest first. Shorter ones would also match ordinary words.
+    pub fn secrets(&self, more: &[String]) -> Vec<String> {
+        const SHORTEST: usize = 6;
+        let shown = self.address();
+        let words =
+            self.command.iter().chain(&self.url).chain(self.env.values()).chain(self.headers.values()).chain(more);
+        let with_parts = words.flat_map(|word| {
+            // A path or a sentence is withheld whole. Its parts are ordinary words.
+            let is_divided = word.contains(['=', ':']) || word.starts_with("Bearer ");
+            word.split([' ', '=', ':', '/', '@', '?', '&', '#']).filter(move |_| is_divided).chain([word.as_str()])
+        });
+        let mut secrets: Vec<_> = with_parts
+            .filter(|word| word.len() >= SHORTEST && *word != "Bearer" && !shown.contains(word))
+            .map(str::to_owned)
+            .collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets
     }
 
     /// The public command line or URL.

@@ -36,6 +36,16 @@ pub struct Found {
     pub entry: Entry,
     pub score: f64,
     pub is_strong: bool,
+    /// For the best tool among them, so that it can be called at once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<String>,
+}
+
+impl std::fmt::Display for Found {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}", self.entry)?;
+        self.arguments.iter().try_for_each(|arguments| write!(out, "\n  args: {arguments}"))
+    }
 }
 
 impl Catalog<'_> {
@@ -57,6 +67,18 @@ impl Catalog<'_> {
 
     pub fn get(&self, id: &CardId) -> Result<Option<Entry>> {
         Ok(self.index.get(id, self.scope)?.and_then(|entry| self.seen(entry)))
+    }
+
+    /// The server behind a tool. A profile may allow the tool and not show the server, so this is never shown.
+    pub fn server(&self, id: &CardId) -> Result<Option<Entry>> {
+        let manifest = self.manifest()?;
+        Ok(self.index.get(id, self.scope)?.map(|entry| Entry { disabled: manifest.is_disabled(&entry.id), ..entry }))
+    }
+
+    /// The tools of a server.
+    pub fn tools(&self, server: &CardId) -> Result<Vec<Entry>> {
+        let tools = self.index.starting_with(&format!("{}:{}/", Kind::Tool, server.name), self.scope)?;
+        Ok(tools.into_iter().filter_map(|entry| self.seen(entry)).filter(|entry| !entry.disabled).collect())
     }
 
     /// A denied card gets the same error as one that does not exist.
@@ -125,7 +147,7 @@ impl Catalog<'_> {
                 |entry: &Entry| kind.is_none_or(|kind| entry.id.kind == kind) && (with_disabled || !entry.disabled);
             if let Some(entry) = self.index.entry(row)?.and_then(|entry| self.seen(entry)).filter(is_wanted) {
                 let held: TermSet = self.index.terms(row)?.split(' ').filter_map(|term| query.index_of(term)).collect();
-                found.push(Found { entry, score, is_strong: held.share_of(&worth) >= STRONG });
+                found.push(Found { entry, score, arguments: None, is_strong: held.share_of(&worth) >= STRONG });
             }
         }
         Ok(found)

@@ -1,7 +1,7 @@
 //! Keeps the passage index in step with the archive, and a running process in step with the index.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::ids::Harness;
 use crate::search::index::{self, Label, Snapshot, Writer};
 use crate::store::database::Sql;
-use crate::store::{Home, Lock, file};
+use crate::store::{Home, Lock, file, held};
 use crate::time::Moment;
 
 /// Raise the number when terms or labels change, and the index is built anew from the archive.
@@ -143,7 +143,7 @@ impl IndexCache {
     }
 
     fn latest(&self, home: &Home) -> Result<Option<Arc<Snapshot>>> {
-        let mut cached = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut cached = held(&self.0);
         if !cached.as_ref().is_some_and(|snapshot| snapshot.is_latest(&folder(home))) {
             *cached = Snapshot::open(&folder(home))?.map(Arc::new);
         }
@@ -154,7 +154,7 @@ impl IndexCache {
     pub fn warm(&self, home: &Home) {
         let is_warm = self.0.lock().is_ok_and(|cached| cached.as_ref().is_some_and(|it| it.is_latest(&folder(home))));
         if !is_warm && let Ok(snapshot) = index::guarded(|| Snapshot::open(&folder(home))) {
-            *self.0.lock().unwrap_or_else(PoisonError::into_inner) = snapshot.map(Arc::new);
+            *held(&self.0) = snapshot.map(Arc::new);
         }
     }
 }

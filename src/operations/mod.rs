@@ -4,9 +4,10 @@ mod assets;
 mod frame;
 mod layers;
 mod past;
+mod servers;
 
 pub use assets::served_skills;
-pub use frame::{Answer, Caller, Effect, Entry, Gateway, Surface, schema};
+pub use frame::{Answer, Caller, Effect, Entry, Gateway, Surface, Work, schema};
 use frame::{Any, Context, Operation, Reply, Said};
 
 /// The five tools come first, in the order of the layers.
@@ -24,10 +25,14 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::FindActions>(),
     Entry::of::<past::Synchronise>(),
     Entry::of::<past::Forget>(),
-    Entry::of::<assets::ListServers>(),
+    Entry::of::<servers::ListServers>(),
+    Entry::of::<servers::Probe>(),
+    Entry::of::<servers::HealthStatus>(),
+    Entry::of::<servers::SetProxy>(),
+    Entry::of::<servers::Trust>(),
+    Entry::of::<servers::Login>(),
     Entry::of::<assets::Enable>(),
     Entry::of::<assets::Disable>(),
-    Entry::of::<assets::SetProxy>(),
     Entry::of::<assets::Reindex>(),
     Entry::of::<assets::SaveRecipe>(),
     Entry::of::<assets::LoadRecipe>(),

@@ -17,7 +17,7 @@ pub const MASK: &str = "[redacted]";
 const RULES_VERSION: u32 = 1;
 
 /// The built-in rules, with the user's patterns and the strings they asked to forget.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     patterns: Vec<Regex>,
     forgotten: Vec<Forgotten>,

@@ -11,7 +11,8 @@ use super::{Home, Lock};
 use crate::error::{Result, refuse};
 
 /// Applied in order; `user_version` counts those done. A released migration is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_history_and_catalog.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001_history_and_catalog.sql"), include_str!("migrations/002_downstream.sql")];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -69,6 +69,11 @@ impl Home {
         self.state().join("projects").join(project)
     }
 
+    /// Replaced whenever probed tools or trust change, so that other processes learn of it from one `stat`.
+    pub fn downstream_signal(&self) -> PathBuf {
+        self.state().join("downstream/signal")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.state().join("gateway.db")
     }

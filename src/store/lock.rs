@@ -1,7 +1,8 @@
-//! One writer at a time, across processes.
+//! One writer at a time, across processes and within one.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -42,4 +43,9 @@ impl Drop for Lock {
         // Closing is not enough while a child that is being spawned still shares the descriptor.
         let _ = self.0.unlock();
     }
+}
+
+/// Nothing behind a mutex here is left half changed by a panic, so poisoning says nothing.
+pub fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,6 +9,6 @@ mod stamp;
 pub mod yaml_file;
 
 pub use home::Home;
-pub use lock::Lock;
+pub use lock::{Lock, held};
 pub use machine::Machine;
 pub use stamp::Stamp;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::support::files_below;
 
-const LAYERS: &[&str] = &["surface", "operations", "catalog", "history", "search", "store"];
+const LAYERS: &[&str] = &["surface", "operations", "catalog", "downstream", "history", "search", "store"];
 
 #[test]
 fn no_module_imports_from_one_above_it() {

@@ -4,7 +4,10 @@ use serde_json::Value;
 
 use super::{Layout, lists};
 use crate::catalog::activation::{Registration, Shape};
-use crate::catalog::crawl::Crawl;
+use crate::catalog::crawl::{Crawl, Denial};
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::server;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -18,9 +21,11 @@ pub const LAYOUT: Layout = Layout {
         file: |_| "~/.claude.json".into(),
         key: "mcpServers",
         shape: Shape::ClaudeCommand,
-        variable: "${NAME}",
         switch_on: "Run /mcp, choose it and enable it",
     },
+    variables: Syntax::Braces,
+    passes_environment: true,
+    off_switch: OffSwitch::Park,
 };
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {
@@ -39,7 +44,7 @@ fn user(crawl: &mut Crawl) {
     }
     for folder in folders(crawl.machine) {
         assets(crawl, &folder);
-        let settings = crawl.config(folder.join("settings.json"));
+        let settings = settings(crawl, folder.join("settings.json"));
         plugins(crawl, &folder, |id, install| {
             (install["scope"] == "user").then(|| settings["enabledPlugins"][id] != false)
         });
@@ -59,7 +64,7 @@ fn project(crawl: &mut Crawl, top: &Path) {
         }
     }
     let settings =
-        ["settings.local.json", "settings.json"].map(|file| crawl.config(top.join(".claude").join(file)).value);
+        ["settings.local.json", "settings.json"].map(|file| self::settings(crawl, top.join(".claude").join(file)));
     switched_off.extend(settings.iter().map(|settings| settings["disabledMcpjsonServers"].clone()));
     crawl.mcp_json(&top.join(".mcp.json"), |name| switched_off.iter().any(|list| lists(list, name)));
     assets(crawl, &top.join(".claude"));
@@ -73,6 +78,16 @@ fn project(crawl: &mut Crawl, top: &Path) {
             install["projectPath"].as_str().is_some_and(is_here).then_some(is_on != Some(false))
         });
     }
+}
+
+/// Takes note of the tools that it denies.
+fn settings(crawl: &mut Crawl, file: PathBuf) -> Value {
+    let settings = crawl.policy(file).value;
+    let rules = server::strings(&settings["permissions"]["deny"]).into_iter();
+    crawl
+        .denials
+        .extend(rules.filter_map(|rule| Some(Denial { pattern: rule.strip_prefix("mcp__")?.into(), separator: "__" })));
+    settings
 }
 
 fn assets(crawl: &mut Crawl, folder: &Path) {

@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("claude_desktop_config.json"),
         key: "mcpServers",
         shape: Shape::Plain,
-        variable: "<the value of NAME>",
         switch_on: "Switch it on under Settings, Connectors",
     },
+    variables: Syntax::None,
+    passes_environment: false,
+    off_switch: OffSwitch::Park,
 };
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {

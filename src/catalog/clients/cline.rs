@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("data/settings/cline_mcp_settings.json"),
         key: "mcpServers",
         shape: Shape::Cline,
-        variable: "${env:NAME}",
         switch_on: "Remove `\"disabled\": true` from its entry",
     },
+    variables: Syntax::Editor,
+    passes_environment: false,
+    off_switch: OffSwitch::Flag("disabled", true),
 };
 
 const SETTINGS: &str = "settings/cline_mcp_settings.json";

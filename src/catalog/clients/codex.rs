@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::Layout;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::{Config, Crawl};
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("config.toml"),
         key: "mcp_servers",
         shape: Shape::Toml,
-        variable: "${NAME}",
         switch_on: "Set `enabled = true` in its entry",
     },
+    variables: Syntax::None,
+    passes_environment: false,
+    off_switch: OffSwitch::Flag("enabled", false),
 };
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {

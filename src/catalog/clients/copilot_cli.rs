@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::Layout;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("mcp-config.json"),
         key: "mcpServers",
         shape: Shape::Typed,
-        variable: "${NAME}",
         switch_on: "Run `copilot mcp enable` with its name",
     },
+    variables: Syntax::Braces,
+    passes_environment: false,
+    off_switch: OffSwitch::Park,
 };
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {

@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::Layout;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("mcp.json"),
         key: "mcpServers",
         shape: Shape::Plain,
-        variable: "${env:NAME}",
         switch_on: "Switch it on under Settings, MCP",
     },
+    variables: Syntax::Editor,
+    passes_environment: true,
+    off_switch: OffSwitch::Park,
 };
 
 const SKILLS: &[&str] = &[".cursor/skills", ".agents/skills", ".claude/skills", ".codex/skills"];

@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::{Layout, below, lists};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("settings.json"),
         key: "mcpServers",
         shape: Shape::Gemini,
-        variable: "${NAME}",
         switch_on: "Run `gemini mcp enable` with its name, and take it out of `mcp.excluded`",
     },
+    variables: Syntax::Shell,
+    passes_environment: false,
+    off_switch: OffSwitch::Excluded,
 };
 
 /// The variable names the folder's parent.

@@ -16,6 +16,8 @@ use std::path::{Path, PathBuf};
 
 use super::activation::Registration;
 use super::crawl::Crawl;
+use super::exclusive::OffSwitch;
+use super::variables::Syntax;
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -28,6 +30,10 @@ pub struct Layout {
     pub user: fn(&mut Crawl),
     pub project: fn(&mut Crawl, &Path),
     pub registration: Registration,
+    pub variables: Syntax,
+    /// Its servers inherit its whole environment, and not just the basics.
+    pub passes_environment: bool,
+    pub off_switch: OffSwitch,
 }
 
 /// Where two clients have different assets of one name, the earlier one's gets the plain id.

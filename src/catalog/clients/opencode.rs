@@ -2,7 +2,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
-use crate::catalog::crawl::Crawl;
+use crate::catalog::crawl::{Crawl, Denial};
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("opencode.json"),
         key: "mcp",
         shape: Shape::Opencode,
-        variable: "{env:NAME}",
         switch_on: "Set `\"enabled\": true` in its entry",
     },
+    variables: Syntax::Bare,
+    passes_environment: true,
+    off_switch: OffSwitch::Flag("enabled", false),
 };
 
 const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
@@ -55,7 +59,10 @@ fn assets(crawl: &mut Crawl, folder: &Path) {
 }
 
 fn configuration(crawl: &mut Crawl, file: &Path) {
-    let config = crawl.config(file);
+    let config = crawl.policy(file.into());
+    let rules = ["tools", "permission"].into_iter().flat_map(|key| config[key].as_object().into_iter().flatten());
+    let denied = rules.filter(|(pattern, verdict)| (**verdict == false || **verdict == "deny") && *pattern != "*");
+    crawl.denials.extend(denied.map(|(pattern, _)| Denial { pattern: pattern.clone(), separator: "_" }));
     crawl.servers(&config, &config["mcp"], |_, _, _| {});
     for (kind, key) in [(Kind::Agent, "agent"), (Kind::Command, "command")] {
         for (name, entry) in config[key].as_object().into_iter().flatten().filter(|(_, entry)| entry["disable"] != true)

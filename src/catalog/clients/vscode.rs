@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::{Layout, below, copilot_cli};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("mcp.json"),
         key: "servers",
         shape: Shape::Typed,
-        variable: "${env:NAME}",
         switch_on: "Run the command MCP: List Servers, choose it and enable it",
     },
+    variables: Syntax::Editor,
+    passes_environment: true,
+    off_switch: OffSwitch::Park,
 };
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {

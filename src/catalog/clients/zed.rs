@@ -3,6 +3,8 @@ use std::path::{Path, PathBuf};
 use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
+use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::variables::Syntax;
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -16,9 +18,11 @@ pub const LAYOUT: Layout = Layout {
         file: |machine| folders(machine).remove(0).join("settings.json"),
         key: "context_servers",
         shape: Shape::Plain,
-        variable: "<the value of NAME>",
         switch_on: "Set `\"enabled\": true` in its entry",
     },
+    variables: Syntax::None,
+    passes_environment: true,
+    off_switch: OffSwitch::Flag("enabled", false),
 };
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Asset, Crawl};
+use crate::catalog::exclusive::PARKED;
 use crate::catalog::server::Server;
+use crate::catalog::tool_cards::UNDESCRIBED;
 use crate::ids::Kind;
 
 /// A parsed file. One that is missing or broken reads as null, so a crawler needs no checks of its own.
@@ -34,7 +36,42 @@ impl Config {
     }
 }
 
+/// A client's rule against tools, written as a server's name, a separator and a tool's name, with `*` for any part.
+pub struct Denial {
+    pub pattern: String,
+    pub separator: &'static str,
+}
+
+impl Denial {
+    /// The pattern of the tools of `server` that it denies, if it is about that server.
+    pub fn tools_of(&self, server: &str) -> Option<String> {
+        let server = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        match self.pattern.strip_prefix(&format!("{server}{}", self.separator)) {
+            Some(tools) => Some(tools.into()),
+            None if self.pattern == server
+                || self.pattern.strip_suffix('*').is_some_and(|start| server.starts_with(start)) =>
+            {
+                Some("*".into())
+            }
+            None => self.pattern.strip_prefix(&format!("*{}", self.separator)).map(str::to_owned),
+        }
+    }
+}
+
 impl Crawl<'_> {
+    /// A configuration file that can deny tools.
+    pub fn policy(&mut self, path: PathBuf) -> Config {
+        self.policy_files.push(path.clone());
+        self.config(path)
+    }
+
+    /// The servers that `--exclusive` moved out of `key`.
+    pub(super) fn parked(&mut self, config: &Config, key: &str) {
+        self.servers(config, &config[format!("{key}{PARKED}")], |_, _, server| {
+            (server.is_off, server.is_parked) = (true, true)
+        });
+    }
+
     /// JSON, with the comments and trailing commas that some clients allow, or TOML, by the file's ending.
     pub fn config(&mut self, path: impl Into<PathBuf>) -> Config {
         let path = path.into();
@@ -64,6 +101,7 @@ impl Crawl<'_> {
     pub fn servers_in(&mut self, path: impl Into<PathBuf>, key: &str) {
         let config = self.config(path);
         self.servers(&config, &config[key], |_, _, _| {});
+        self.parked(&config, key);
     }
 
     /// The servers in `entries`, a part of `config`. `adjust` applies what the client says of one elsewhere.
@@ -95,7 +133,8 @@ impl Crawl<'_> {
         if is_the_gateway(&server) {
             return;
         }
-        let description = server.description.clone().unwrap_or_else(|| format!("MCP server: {}", server.address()));
+        let server = Server { name: name.into(), plugin: self.plugin.clone(), ..server };
+        let description = server.description.clone().unwrap_or_else(|| format!("{UNDESCRIBED}{}", server.address()));
         let mut card = self.card(Kind::Server, name, &description, source);
         // A slash parts a server's name from its tools'.
         card.id.name = card.id.name.replace('/', "-");

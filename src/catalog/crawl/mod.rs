@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-pub use config::Config;
+pub use config::{Config, Denial};
 
 use super::Card;
 use super::clients::LAYOUTS;
@@ -58,6 +58,13 @@ pub struct Crawl<'a> {
     client: Option<Client>,
     /// Put before names, for what a plugin brings.
     prefix: String,
+    /// The folder of the plugin being read.
+    plugin: Option<PathBuf>,
+    /// Skills and other prose are not read.
+    is_for_servers: bool,
+    pub denials: Vec<Denial>,
+    /// The files that may hold denials.
+    pub policy_files: Vec<PathBuf>,
     pub assets: Vec<Asset>,
     pub problems: Vec<Problem>,
     pub inputs: BTreeMap<PathBuf, Stamp>,
@@ -68,24 +75,40 @@ pub struct Crawl<'a> {
 impl<'a> Crawl<'a> {
     /// The user's own assets, in every client.
     pub fn user(machine: &'a Machine) -> Self {
-        Self::run(machine, None, |crawl, layout| (layout.user)(crawl))
+        Self::run(machine, None, false)
     }
 
     pub fn project(machine: &'a Machine, top: &'a Path) -> Self {
-        Self::run(machine, Some(top), |crawl, layout| (layout.project)(crawl, top))
+        Self::run(machine, Some(top), false)
     }
 
-    fn run(
-        machine: &'a Machine,
-        project: Option<&'a Path>,
-        visit: impl Fn(&mut Self, &super::clients::Layout),
-    ) -> Self {
-        let (prefix, assets, problems, inputs, folders) = Default::default();
-        let mut crawl = Self { machine, project, client: None, prefix, assets, problems, inputs, folders };
+    pub fn servers_only(machine: &'a Machine, top: Option<&'a Path>) -> Self {
+        Self::run(machine, top, true)
+    }
+
+    fn run(machine: &'a Machine, project: Option<&'a Path>, is_for_servers: bool) -> Self {
+        let (prefix, plugin, denials, policy_files, assets, problems, inputs, folders) = Default::default();
+        let mut crawl = Self {
+            machine,
+            project,
+            client: None,
+            prefix,
+            plugin,
+            is_for_servers,
+            denials,
+            policy_files,
+            assets,
+            problems,
+            inputs,
+            folders,
+        };
         let mut installed = Vec::new();
         for layout in LAYOUTS {
             crawl.client = Some(layout.client);
-            visit(&mut crawl, layout);
+            match project {
+                None => (layout.user)(&mut crawl),
+                Some(top) => (layout.project)(&mut crawl, top),
+            }
             if (layout.folders)(machine).iter().any(|folder| crawl.exists(folder)) {
                 installed.push(layout.client);
             }
@@ -183,6 +206,9 @@ impl<'a> Crawl<'a> {
 
     /// Runs `read` the first time that any client looks at `path`. Later clients are added to what it found.
     fn once(&mut self, kind: Kind, path: &Path, read: impl FnOnce(&mut Self)) {
+        if self.is_for_servers && kind != Kind::Server {
+            return;
+        }
         let key = (kind, path.to_owned());
         if let Some(found) = self.folders.get(&key).cloned() {
             return self.assets[found].iter_mut().for_each(|asset| asset.card.clients.extend(self.client));

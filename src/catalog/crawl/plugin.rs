@@ -33,7 +33,7 @@ impl Crawl<'_> {
             return;
         }
 
-        self.prefix = format!("{name}:");
+        (self.prefix, self.plugin) = (format!("{name}:"), Some(folder.into()));
         // A manifest may name further folders, inside the plugin.
         let folders = |usual: &'static str| {
             let named = crate::catalog::server::strings(&manifest[usual])
@@ -58,7 +58,7 @@ impl Crawl<'_> {
                 |_| false,
             );
         }
-        self.prefix.clear();
+        (self.prefix, self.plugin) = Default::default();
     }
 
     /// Each folder in `parent` as a plugin.
@@ -88,6 +88,7 @@ impl Crawl<'_> {
             let entries =
                 ["mcpServers", "servers"].iter().find_map(|key| config.value.get(key)).unwrap_or(&config.value);
             crawl.servers(&config, entries, |name, _, server| server.is_off |= is_off(name));
+            crawl.parked(&config, "mcpServers");
         });
     }
 }

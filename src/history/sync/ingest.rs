@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::thread;
 
 use foldhash::HashMap;
@@ -16,6 +16,7 @@ use crate::history::archive::write::SessionWriter;
 use crate::history::projects::{self, PlaceId, Projects};
 use crate::redact::Redactor;
 use crate::store::database::{self, Json, Sql};
+use crate::store::held;
 
 /// More readers than this only wait for the one writer.
 const MOST_READERS: usize = 6;
@@ -42,8 +43,7 @@ pub fn ingest(syncer: &Syncer, redactor: &Redactor, plan: Plan, budget: u64) -> 
 
     let readers = super::cores().min(MOST_READERS).min(jobs.len());
     let (jobs, read_so_far) = (Mutex::new(jobs.into_iter()), AtomicU64::new(0));
-    let next_job =
-        || (read_so_far.load(Relaxed) < budget).then(|| jobs.lock().unwrap_or_else(PoisonError::into_inner).next())?;
+    let next_job = || (read_so_far.load(Relaxed) < budget).then(|| held(&jobs).next())?;
     let mut keeper = Keeper { syncer, excluded: HashMap::default(), synced: Synced::default() };
     thread::scope(|scope| -> Result<()> {
         let (sender, batches) = mpsc::sync_channel::<Batch>(QUEUE);

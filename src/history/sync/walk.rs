@@ -1,13 +1,13 @@
 //! Lists and stats transcripts on several threads. It is most of what a command costs when nothing has changed.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 use std::{fs, io, thread};
 
 use super::survey::Found;
 use crate::history::readers::Format;
-use crate::store::{Stamp, file};
+use crate::store::{Stamp, file, held};
 
 /// Workflow subagents sit five folders below Claude Code's root, and those of its desktop app further still.
 const DEEPEST: usize = 12;
@@ -34,7 +34,7 @@ pub fn walk(roots: Vec<(PathBuf, &'static Format)>) -> Vec<Found> {
     let drain = || {
         let (mut found, mut below) = (Vec::new(), Vec::new());
         loop {
-            let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut queue = held(&queue);
             queue.append(&mut below);
             let Some(folder) = queue.pop() else { return found };
             drop(queue);

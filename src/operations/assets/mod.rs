@@ -1,7 +1,7 @@
 //! The operations on the catalog.
 
 mod bootstrap;
-mod list_servers;
+
 mod load_recipe;
 mod narrow_profile;
 mod opening;
@@ -11,10 +11,10 @@ pub mod served_skills;
 mod switches;
 
 pub use bootstrap::Bootstrap;
-pub use list_servers::ListServers;
+
 pub use load_recipe::LoadRecipe;
 pub use narrow_profile::NarrowProfile;
 pub use opening::Opening;
 pub use reindex::Reindex;
 pub use save_recipe::SaveRecipe;
-pub use switches::{Disable, Enable, SetProxy};
+pub use switches::{Disable, Enable, card};

@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::catalog::{Card, Status, activation, content};
+use crate::catalog::{Card, Catalog, Entry, Status, activation, content};
 use crate::error::{At, Result, refuse};
 use crate::ids::{CardId, Kind};
+use crate::operations::servers::Reacher;
 use crate::operations::{Context, Reply};
 use crate::text;
 
@@ -68,8 +69,9 @@ impl Opening {
             _ if card.status == Some(Status::Missing) => {
                 refuse!("The source of {id} has gone: {}.", text::list(&card.sources))
             }
-            _ if id.kind == Kind::Server => {
-                activation::steps(&card, cx.caller.client, &cx.machine, cx.project_top(), catalog.manifest()?)
+            _ if id.kind == Kind::Server => activate(cx, &catalog, &entry)?,
+            _ if let Some(server) = id.server().map(|server| catalog.server(&server)).transpose()?.flatten() => {
+                format!("{}\n\n{}\n\n{}", card.description, card.body, activate(cx, &catalog, &server)?)
             }
             Some(path) => self.content(&card, &path)?,
             None if self.file.is_some() => refuse!("{id} has no files."),
@@ -124,6 +126,22 @@ impl Opening {
             }
         }
     }
+}
+
+fn activate(cx: &Context, catalog: &Catalog, server: &Entry) -> Result<String> {
+    let reacher = Reacher::new(cx, catalog)?;
+    if reacher.is_proxied(&server.id) {
+        return Ok(format!(
+            "{} is proxied, so it needs no set-up. Use call with tool:{}/NAME.",
+            server.id, server.id.name
+        ));
+    }
+    Ok(activation::steps(
+        &catalog.card(server, &cx.redactor)?,
+        &reacher.definitions(server)?.all,
+        cx.caller.client,
+        &cx.machine,
+    ))
 }
 
 /// The file or folder that a card stands for. A hand-written card's relative path starts at the registry.

@@ -1,4 +1,4 @@
-//! The three operations that flip a switch in `servers.yaml`.
+//! The two operations that hide and show a card.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,8 +33,8 @@ impl Operation for Enable {
             refuse!("{id} goes with {server}, which is disabled. Enable that first.");
         }
         if disabled {
-            ask(cx, format!("Enable {id}?"), format!("acg enable {id}"))?;
-            set(cx, &id, Switch::Enabled, true)?;
+            cx.confirm(format!("Enable {id}?"), format!("acg enable {id}"))?;
+            set(cx, &id, true)?;
         }
         Ok(Said { text: format!("{id} is enabled.") })
     }
@@ -58,44 +58,8 @@ impl Operation for Disable {
 
     fn run(self, cx: &Context) -> Result<Said> {
         let id = card(cx, &self.id)?.id;
-        set(cx, &id, Switch::Enabled, false)?;
+        set(cx, &id, false)?;
         Ok(Said { text: format!("{id} is disabled.") })
-    }
-}
-
-/// Allow or forbid calls to a server through the gateway. Allowing them needs the user's word.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SetProxy {
-    /// A server's id or name.
-    id: String,
-    /// True to allow them.
-    proxy: bool,
-}
-
-impl Operation for SetProxy {
-    const NAME: &str = "set_proxy";
-    const EFFECT: Effect = Effect::Write;
-    const COMMANDS: &[&str] = &["servers proxy", "servers direct"];
-    const POSITIONAL: &[&str] = &["id"];
-    const IMPLIED: &[(&str, &str, bool)] = &[("servers proxy", "proxy", true), ("servers direct", "proxy", false)];
-
-    type Output = Said;
-
-    fn run(self, cx: &Context) -> Result<Said> {
-        let id = card(cx, &self.id)?.id;
-        if id.kind != Kind::Server {
-            refuse!("{id} is not a server, so it has no proxy.");
-        }
-        if self.proxy {
-            ask(
-                cx,
-                format!("Let agents start {id} and call it through the gateway?"),
-                format!("acg servers proxy {id}"),
-            )?;
-        }
-        set(cx, &id, Switch::Proxy, self.proxy)?;
-        Ok(Said { text: format!("The proxy for {id} is {}.", if self.proxy { "on" } else { "off" }) })
     }
 }
 
@@ -114,12 +78,7 @@ pub fn card(cx: &Context, id: &str) -> Result<Entry> {
     }
 }
 
-/// Typing the command is the user's word, and these can be undone.
-fn ask(cx: &Context, question: String, command: String) -> Result<()> {
-    if cx.is_command() { Ok(()) } else { cx.consent(question, command) }
-}
-
-fn set(cx: &Context, id: &CardId, switch: Switch, on: bool) -> Result<()> {
-    Manifest::set(cx.home, id, switch, on)?;
+fn set(cx: &Context, id: &CardId, on: bool) -> Result<()> {
+    Manifest::set(cx.home, id, Switch::Enabled, on)?;
     cx.refresh_catalog(Depth::Sync).map(drop)
 }

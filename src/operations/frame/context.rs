@@ -2,15 +2,17 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::Connection;
 use serde_json::Value;
 
-use super::gateway::{Connections, held};
+use super::gateway::Connections;
 use super::live::Phase;
-use super::{Answer, Any, Caller, Effect, Entry, Gateway, Surface};
+use super::{Answer, Any, Caller, Effect, Entry, Gateway, Surface, Work};
 use crate::catalog::{Asset, Catalog, Changes, Depth, Index, Manifest, Profile, Profiles, Refresher, Workspace};
+use crate::downstream::Pool;
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
 use crate::history::projects::{self, Place, Scope, Viewer};
@@ -21,7 +23,7 @@ use crate::operations::{TOOLS, carded};
 use crate::redact::Redactor;
 use crate::search::index::Snapshot;
 use crate::settings::Settings;
-use crate::store::{Home, Machine};
+use crate::store::{Home, Machine, held};
 use crate::text;
 
 /// How long a question waits for another process's sync before it is answered from the last commit.
@@ -43,6 +45,7 @@ pub struct Context<'a> {
     has_refreshed: Cell<bool>,
     left_work: Cell<bool>,
     notes: RefCell<Vec<String>>,
+    reading: Box<dyn Fn(u64, u64) + Send + Sync>,
 }
 
 impl<'a> Context<'a> {
@@ -56,7 +59,8 @@ impl<'a> Context<'a> {
         let profiles = Profiles(names.map(|name| Profile::read(home, name)).collect::<Result<_>>()?);
         let redactor = forget::redactor(db, &settings)?;
         let (workspace, manifest, has_caught_up, has_refreshed, left_work, notes) = Default::default();
-        let cards = &connections.cards;
+        let (cards, progress) = (&connections.cards, Arc::clone(&caller.progress));
+        let reading = Box::new(move |done, total| progress(Work::Reading, done, total));
         Ok(Self {
             gateway,
             cards,
@@ -73,6 +77,7 @@ impl<'a> Context<'a> {
             has_refreshed,
             left_work,
             notes,
+            reading,
         })
     }
 
@@ -85,7 +90,7 @@ impl<'a> Context<'a> {
         let is_tool = TOOLS.iter().any(|tool| tool.name == entry.name);
         self.is_command() && self.caller.profile.is_none()
             || if is_tool { !self.profiles.deny(&entry.id()) } else { self.profiles.admit(&entry.id()) }
-                && (entry.effect != Effect::Write || !self.profiles.are_read_only())
+                && (!matches!(entry.effect, Effect::Write | Effect::Spawn) || !self.profiles.are_read_only())
     }
 
     pub fn permit(&self, entry: &Entry) -> Result<()> {
@@ -108,11 +113,22 @@ impl<'a> Context<'a> {
         if self.caller.has_consent { Ok(()) } else { Err(Error::NeedsConsent { question, command }) }
     }
 
+    /// The same for what can be undone, where typing the command is word enough.
+    pub fn confirm(&self, question: String, command: String) -> Result<()> {
+        if self.is_command() { Ok(()) } else { self.consent(question, command) }
+    }
+
+    pub fn pool(&self) -> &Arc<Pool> {
+        &self.gateway.pool
+    }
+
     pub fn narrow(&self, profile: &str) {
         let mut narrowed = held(&self.gateway.narrowed);
         if !narrowed.iter().any(|known| known == profile) {
             narrowed.push(profile.into());
         }
+        drop(narrowed);
+        self.gateway.routes.clear();
     }
 
     pub fn note(&self, note: impl AsRef<str>) {
@@ -168,7 +184,7 @@ impl<'a> Context<'a> {
             home: self.home,
             machine: &self.machine,
             settings: &self.settings,
-            progress: &*self.caller.progress,
+            progress: &*self.reading,
         }
     }
 
@@ -271,8 +287,12 @@ impl<'a> Context<'a> {
                 }
                 Ok(_) if self.is_command() => {}
                 Ok(changes) => {
-                    let folders: [PathBuf; 3] =
-                        [self.home.root().into(), self.home.registry(), self.home.project_registry(scope)];
+                    let folders: [PathBuf; 4] = [
+                        self.home.root().into(),
+                        self.home.downstream_signal().with_file_name(""),
+                        self.home.registry(),
+                        self.home.project_registry(scope),
+                    ];
                     held(&self.gateway.vigil).refreshed(changes.files, &folders);
                 }
                 Err(error @ Error::Database(_)) if !self.card_index()?.is_sound() => return Err(error),

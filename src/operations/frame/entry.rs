@@ -15,6 +15,8 @@ pub enum Effect {
     /// It lasts only as long as this connection, and takes rights away.
     Narrow,
     Write,
+    /// It starts a program, or reaches another machine.
+    Spawn,
     /// That of whatever it is given to run.
     Delegated,
 }

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rusqlite::Connection;
 use serde_json::Value;
@@ -10,11 +10,13 @@ use serde_json::Value;
 use super::live::Live;
 use super::{Answer, Context, Entry};
 use crate::catalog::{Index, Vigil};
+use crate::downstream::Pool;
 use crate::error::{Error, Result, refuse};
 use crate::history::IndexCache;
 use crate::history::caller::Hint;
 use crate::ids::Client;
-use crate::store::{Home, database};
+use crate::operations::servers::Routes;
+use crate::store::{Home, database, held};
 
 pub struct Gateway {
     pub(super) user_home: PathBuf,
@@ -25,6 +27,8 @@ pub struct Gateway {
     pub(super) vigil: Mutex<Vigil>,
     /// The profiles that the agent has narrowed itself to.
     pub(super) narrowed: Mutex<Vec<String>>,
+    pub pool: Arc<Pool>,
+    pub routes: Routes,
 }
 
 pub(super) struct Connections {
@@ -48,7 +52,18 @@ pub struct Caller {
     pub profile: Option<String>,
     /// The user has allowed this very call.
     pub has_consent: bool,
-    pub progress: Arc<dyn Fn(u64, u64) + Send + Sync>,
+    /// Told how much of the work is done, of how much.
+    pub progress: Arc<dyn Fn(Work, u64, u64) + Send + Sync>,
+    /// Sends the user to an address.
+    pub browse: fn(&str),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Work {
+    /// In bytes of history.
+    Reading,
+    /// In servers.
+    Probing,
 }
 
 impl Gateway {
@@ -59,8 +74,18 @@ impl Gateway {
         // A working directory comes with its links resolved, and is compared with this.
         let user_home = dunce::canonicalize(&user_home).unwrap_or(user_home);
         let home = Home::open(home.unwrap_or_else(|| user_home.join(".context-gateway")))?;
-        let (idle, index, live, vigil, narrowed) = Default::default();
-        Ok(Self { user_home, home, idle, index, live, vigil, narrowed })
+        let (idle, index, live, vigil, narrowed, routes) = Default::default();
+        Ok(Self {
+            user_home,
+            pool: Arc::new(Pool::new(home.clone())),
+            home,
+            idle,
+            index,
+            live,
+            vigil,
+            narrowed,
+            routes,
+        })
     }
 
     pub fn dispatch(&self, caller: &Caller, entry: &Entry, arguments: &Value) -> Result<Answer> {
@@ -89,6 +114,10 @@ impl Gateway {
         outcome
     }
 
+    pub(in crate::operations) fn narrowings(&self) -> usize {
+        held(&self.narrowed).len()
+    }
+
     pub(super) fn connect(&self) -> Result<Connections> {
         let Some(mut connections) = held(&self.idle).pop() else {
             return Ok(Connections { db: database::open(&self.home)?, cards: OnceCell::new() });
@@ -103,9 +132,4 @@ impl Gateway {
     pub(super) fn release(&self, connections: Connections) {
         held(&self.idle).push(connections);
     }
-}
-
-/// Nothing here is left half changed by a panic, so poisoning says nothing.
-pub(super) fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -6,12 +6,12 @@ use std::thread;
 use std::time::Duration;
 
 use super::Gateway;
-use super::gateway::held;
+
 use crate::error::Result;
 use crate::history;
 use crate::history::sync::{A_MOMENT, A_ROUND, Round, Syncer, Watch};
 use crate::settings::Settings;
-use crate::store::{Machine, database};
+use crate::store::{Machine, database, held};
 
 /// How long a first question waits for the newest work to be indexed.
 const FIRST_ROUND: Duration = Duration::from_secs(2);

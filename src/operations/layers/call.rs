@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use crate::error::{Result, refuse};
 use crate::ids::{CardId, Id, Kind};
-use crate::operations::{Any, Context, Effect, Entry, Operation, carded};
+use crate::operations::assets::Opening;
+use crate::operations::{Any, Context, Effect, Entry, Operation, carded, servers};
 
-/// Run an op, such as op:sync. The only tool that changes anything.
+/// Run an op, such as op:sync, or a tool of a proxied server. The only tool that changes anything.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Call {
@@ -28,6 +29,11 @@ impl Operation for Call {
     fn run(self, cx: &Context) -> Result<Any> {
         match cx.resolve(&self.id)? {
             Id::Card(id) if id.kind == Kind::Op => operation(cx, &id)?.run(cx, &self.args.into()),
+            Id::Card(id) if id.kind == Kind::Tool => servers::relay(cx, &id, self.args).map(Any::new),
+            Id::Card(id) if id.kind == Kind::Server => {
+                let steps = Opening::default().whole(cx, &id)?;
+                refuse!("A server is not called, its tools are: tool:{}/NAME. {steps}", id.name)
+            }
             Id::Card(id) => {
                 let id = cx.catalog()?.require_enabled(&id)?.id;
                 refuse!("{id} is not an op. Use {} to see how to use it.", cx.step("load", &id, Value::Null))

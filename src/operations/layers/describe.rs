@@ -8,11 +8,14 @@ use crate::catalog::Card;
 use crate::error::Result;
 use crate::ids::{CardId, Id, Kind};
 use crate::operations::past::Digest;
+use crate::operations::servers::Checked;
 use crate::operations::{Any, Context, Effect, Operation, Reply};
 use crate::text;
 
 /// A longer body is content, which is for `load`.
 const LONGEST_PART: usize = 6000;
+
+const LONGEST_SCHEMA: usize = 24_000;
 
 /// One id in detail: a card's usage, source and cost, or a session's request, outcome, files and resume command.
 #[derive(Deserialize, JsonSchema)]
@@ -44,6 +47,10 @@ struct Described {
     card: Card,
     disabled: bool,
     proxy: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    health: Option<Checked>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<CardId>,
     body: String,
     user_notes: String,
     file: String,
@@ -56,10 +63,15 @@ fn card(cx: &Context, id: &CardId) -> Result<Described> {
     let entry = catalog.require(id)?;
     let mut card = catalog.card(&entry, &cx.redactor)?;
     let load = cx.step("load", &entry.id, Value::Null);
+    let server = entry.id.server().or(Some(entry.id.clone()).filter(|id| id.kind == Kind::Server));
+    let proxy =
+        server.as_ref().is_some_and(|server| catalog.manifest().is_ok_and(|manifest| manifest.is_proxied(server)));
     let next = match id.kind {
         _ if entry.disabled => None,
         Kind::Op => None,
-        Kind::Server => Some(format!("{load} for the steps to activate it here.")),
+        Kind::Tool if proxy => Some(format!("call {} with its arguments.", entry.id)),
+        Kind::Server if proxy => Some("describe one of its tools, and call it.".into()),
+        Kind::Server | Kind::Tool => Some(format!("{load} for the steps to activate it here.")),
         _ => Some(format!("{load} for its content.")),
     };
     if card.path.is_none() && !matches!(id.kind, Kind::Op | Kind::Server | Kind::Recipe) {
@@ -67,8 +79,14 @@ fn card(cx: &Context, id: &CardId) -> Result<Described> {
     }
     Ok(Described {
         disabled: entry.disabled,
-        proxy: catalog.manifest().is_ok_and(|manifest| manifest.is_proxied(id)),
-        body: text::clip(&card.body, LONGEST_PART).into(),
+        proxy,
+        health: server.map(|server| Checked::stored(cx, &server)).transpose()?,
+        tools: if id.kind == Kind::Server {
+            catalog.tools(&entry.id)?.into_iter().map(|tool| tool.id).collect()
+        } else {
+            Vec::new()
+        },
+        body: text::clip(&card.body, if id.kind == Kind::Tool { LONGEST_SCHEMA } else { LONGEST_PART }).into(),
         user_notes: text::clip(&card.notes, LONGEST_PART).into(),
         file: cx.machine.tilde(&catalog.file(&entry)),
         card,
@@ -86,7 +104,8 @@ impl fmt::Display for Described {
         ];
         writeln!(out, "{}{}", card.id, marks.iter().flatten().map(|mark| format!(" [{mark}]")).collect::<String>())?;
         writeln!(out, "{}", text::clip(&card.description, LONGEST_PART))?;
-        let cost = card.tokens.map(|tokens| format!("about {tokens} tokens to load")).unwrap_or_default();
+        let when = if self.health.is_some() { "in each session of a client that lists it" } else { "to load" };
+        let cost = card.tokens.map(|tokens| format!("about {tokens} tokens {when}")).unwrap_or_default();
         let source = if card.sources.is_empty() { self.file.clone() } else { text::list(&card.sources) };
         for (label, value) in [
             ("Clients", text::list(&card.clients)),
@@ -97,6 +116,12 @@ impl fmt::Display for Described {
             if !value.is_empty() {
                 writeln!(out, "{label}: {}", text::line(&value, 600))?;
             }
+        }
+        if let Some(health) = &self.health {
+            writeln!(out, "Health: {health}")?;
+        }
+        if !self.tools.is_empty() {
+            writeln!(out, "Tools: {}", text::clip(&text::list(&self.tools), LONGEST_PART))?;
         }
         if !self.body.is_empty() {
             writeln!(out, "\n{}", self.body)?;

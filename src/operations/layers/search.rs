@@ -10,6 +10,7 @@ use crate::history::projects::Reach;
 use crate::history::recall::{self, Hit, Question, Recalled};
 use crate::ids::{Kind, named};
 use crate::operations::past::{FindActions, ListSessions, Narrowing};
+use crate::operations::servers::Reacher;
 use crate::operations::{Any, Context, Effect, Operation, Reply};
 use crate::search::Query;
 use crate::text;
@@ -23,6 +24,8 @@ const ROOM_PER_HIT: usize = 500;
 const CARDS_BESIDE_HISTORY: usize = 3;
 /// The room for history's nearest leads, when it is a card that matches.
 const LEADS: usize = 700;
+/// This many times the cards asked for are considered, when some may turn out to be unavailable.
+const SPARE: usize = 3;
 /// The first lines and the last, at their longest.
 const FRAME: usize = 330;
 
@@ -73,6 +76,8 @@ struct Filters {
     kind: Option<Kind>,
     /// Also cards that servers.yaml disables.
     include_disabled: bool,
+    /// Of servers and tools, only those known to work. Stale ones that were probed before are probed again.
+    available_only: bool,
     #[serde(flatten)]
     history: Narrowing,
 }
@@ -121,7 +126,15 @@ impl Search {
                 Ok(_) => {}
             }
             let most = if corpus == Corpus::All { limit.min(CARDS_BESIDE_HISTORY) } else { limit };
-            results.cards = catalog.search(&query, self.filters.kind, self.filters.include_disabled, most)?;
+            let spare = if self.filters.available_only { SPARE } else { 1 };
+            results.cards = catalog.search(&query, self.filters.kind, self.filters.include_disabled, most * spare)?;
+            if self.filters.available_only {
+                Reacher::keep_available(cx, &catalog, &mut results.cards, |found| &found.entry.id)?;
+                results.cards.truncate(most);
+            }
+            if let Some(top) = results.cards.iter_mut().find(|found| found.entry.id.kind == Kind::Tool) {
+                top.arguments = catalog.card(&top.entry, &cx.redactor).ok().and_then(|card| card.signature());
+            }
         }
         let is_card_strong = results.cards.iter().any(|found| found.is_strong);
         if corpus != Corpus::Cards {
@@ -148,7 +161,7 @@ impl Search {
         let filter = self.filters.history.resolve(cx, &scope)?;
         let own = cx.own_session(&scope)?;
         let is_card_strong = results.cards.iter().any(|found| found.is_strong);
-        let cards: usize = results.cards.iter().map(|found| found.entry.to_string().len() + 1).sum();
+        let cards: usize = results.cards.iter().map(|found| found.to_string().len() + 1).sum();
         let budget = budget.saturating_sub(cards + cx.notes_length());
         let weak_budget = if is_card_strong { LEADS } else { budget };
         let question =
@@ -206,7 +219,7 @@ impl fmt::Display for Results {
         }
         if !self.cards.is_empty() {
             writeln!(out, "Cards:")?;
-            self.cards.iter().try_for_each(|found| writeln!(out, "{}", found.entry))?;
+            self.cards.iter().try_for_each(|found| writeln!(out, "{found}"))?;
             writeln!(out)?;
         }
         if let Some(reach) = self.reach.as_ref().filter(|_| !self.hits.is_empty()) {

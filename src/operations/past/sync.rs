@@ -63,9 +63,7 @@ fn nominate(cx: &Context, roots: &[String]) -> Result<()> {
         added.push(cx.machine.tilde(&path));
     }
     let flags: String = added.iter().map(|root| format!(" --root {}", text::shell_word(root))).collect();
-    if !cx.is_command() {
-        cx.consent(format!("Let every agent read {}?", text::list(&added)), format!("acg sync{flags}"))?;
-    }
+    cx.confirm(format!("Let every agent read {}?", text::list(&added)), format!("acg sync{flags}"))?;
     yaml_file::edit(cx.home, &cx.home.settings(), |Settings { mut roots, .. }| {
         for root in added {
             if roots.iter().all(|known| cx.machine.expand(known) != cx.machine.expand(&root)) {

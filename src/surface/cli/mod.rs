@@ -11,6 +11,7 @@ use std::{env, io};
 use clap::ArgMatches;
 
 use super::mcp;
+use crate::downstream::supervisor;
 use crate::error::{At, Error, Result, refuse};
 use crate::history::caller::Hint;
 use crate::ids::Client;
@@ -19,8 +20,18 @@ use terminal::Progress;
 
 const NO_MATCH: u8 = 1;
 const FAILURE: u8 = 2;
+/// As a shell has it.
+const CANNOT_RUN: u8 = 127;
 
 pub fn main() -> ExitCode {
+    // Before anything else, since a supervisor lives as long as its server and should stay small.
+    if env::args_os().nth(1).is_some_and(|first| first == supervisor::COMMAND) {
+        let command: Vec<_> = env::args_os().skip(2).collect();
+        return supervisor::run(&command).map(ExitCode::from).unwrap_or_else(|source| {
+            terminal::complain(&Error::Io { path: command.first().cloned().unwrap_or_default().into(), source }, false);
+            ExitCode::from(CANNOT_RUN)
+        });
+    }
     let matches = commands::all().get_matches();
     run(&matches).unwrap_or_else(|error| {
         terminal::complain(&error, matches.get_flag("json"));
@@ -36,7 +47,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let Some((entry, arguments)) = commands::chosen(matches)? else {
         mcp::serve(
             gateway,
-            Caller { surface: Surface::Mcp, has_consent: false, progress: Arc::new(|_, _| {}), ..caller },
+            Caller { surface: Surface::Mcp, has_consent: false, progress: Arc::new(|_, _, _| {}), ..caller },
         )?;
         return Ok(ExitCode::SUCCESS);
     };
@@ -74,7 +85,8 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         profile: matches.get_one("profile").cloned(),
         // In a script there is nobody to ask, and the command is the user's word.
         has_consent: matches.get_flag("yes") || !terminal::can_ask(),
-        progress: Arc::new(move |done, total| progress.show(done, total)),
+        progress: Arc::new(move |work, done, total| progress.show(work, done, total)),
+        browse: terminal::browse,
     }
 }
 

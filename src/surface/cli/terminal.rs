@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::error::{At, Error, Result};
 use crate::ids::Id;
-use crate::operations::Answer;
+use crate::operations::{Answer, Work};
 
 const ID: Style = AnsiColor::Cyan.on_default();
 const SESSION: Style = ID.bold();
@@ -67,6 +67,13 @@ pub fn confirm(question: &str) -> bool {
     io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
+pub fn browse(url: &str) {
+    let _ = writeln!(io::stderr(), "Log in at {url}");
+    if can_ask() && (url.starts_with("https://") || url.starts_with("http://")) {
+        let _ = open::that_detached(url);
+    }
+}
+
 pub fn read_secret() -> Result<String> {
     let mut secret = String::new();
     let read = if can_ask() {
@@ -83,16 +90,16 @@ pub fn read_secret() -> Result<String> {
 pub struct Progress(OnceLock<ProgressBar>);
 
 impl Progress {
-    pub fn show(&self, done: u64, total: u64) {
-        if total >= WORTH_A_BAR {
-            let style = || {
-                ProgressStyle::with_template("Reading history {wide_bar:.cyan} {bytes}/{total_bytes}")
-                    .expect("a constant")
-            };
-            let bar = self.0.get_or_init(|| ProgressBar::new(total).with_style(style()));
-            bar.set_length(total);
-            bar.set_position(done);
-        }
+    pub fn show(&self, work: Work, done: u64, total: u64) {
+        let template = match work {
+            Work::Reading if total < WORTH_A_BAR => return,
+            Work::Reading => "Reading history {wide_bar:.cyan} {bytes}/{total_bytes}",
+            Work::Probing => "Probing servers {wide_bar:.cyan} {pos}/{len}",
+        };
+        let style = || ProgressStyle::with_template(template).expect("a constant");
+        let bar = self.0.get_or_init(|| ProgressBar::new(total).with_style(style()));
+        bar.set_length(total);
+        bar.set_position(done);
     }
 
     pub fn clear(&self) {

@@ -22,8 +22,7 @@ pub async fn ask(question: &str, answers: Option<&InputResponses>, request: &Req
     if let Some(answer) = answers.and_then(|answers| answers.get(&key)) {
         return verdict(ElicitResult::deserialize(answer).ok());
     }
-    let elicitation = request.client_capabilities().and_then(|capabilities| capabilities.elicitation);
-    if !elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
+    if !can_ask(request) {
         return Verdict::CannotAsk;
     }
     // Some clients accept a form with no fields by themselves, so there is a box to tick.
@@ -31,12 +30,24 @@ pub async fn ask(question: &str, answers: Option<&InputResponses>, request: &Req
         return Verdict::CannotAsk;
     };
     let form = ElicitRequestParams::FormElicitationParams { meta: None, message: question.into(), requested_schema };
-    if request.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {
-        return Verdict::Awaited(InputRequiredResult::from_input_requests(
-            [(key, InputRequest::Elicitation(ElicitRequest::new(form)))].into(),
-        ));
+    if asks_by_result(request) {
+        return Verdict::Awaited(input_required(key, form));
     }
     verdict(request.peer.create_elicitation(form).await.ok())
+}
+
+pub fn can_ask(request: &Request) -> bool {
+    let modes = request.client_capabilities().and_then(|capabilities| capabilities.elicitation);
+    modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+}
+
+/// From 2026-07-28 on, a server sends no requests of its own.
+pub fn asks_by_result(request: &Request) -> bool {
+    request.protocol_version().is_some_and(|version| version.as_str() >= ProtocolVersion::V_2026_07_28.as_str())
+}
+
+pub fn input_required(key: String, question: ElicitRequestParams) -> InputRequiredResult {
+    InputRequiredResult::from_input_requests([(key, InputRequest::Elicitation(ElicitRequest::new(question)))].into())
 }
 
 fn verdict(answer: Option<ElicitResult>) -> Verdict {

@@ -1,14 +1,15 @@
 //! The MCP server, over stdio, in both eras of the protocol.
 
 mod consent;
+mod relay;
 mod skills;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams, GetSkillResult,
-    Implementation, ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
+    Implementation, JsonObject, ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
     ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
@@ -16,10 +17,12 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 use crate::catalog::activation;
-use crate::error::{At, Error, Result};
+use crate::downstream;
+use crate::error::{At, Error, Result, refuse};
 use crate::history::caller::Hint;
-use crate::ids::Client;
+use crate::ids::{CardId, Client, Kind};
 use crate::operations::{Caller, Effect, Entry, Gateway, TOOLS, schema};
+use crate::store::held;
 use crate::text;
 use consent::Verdict;
 
@@ -36,23 +39,27 @@ struct Server {
     /// What was known of the caller at launch.
     caller: Caller,
     previous_call: Mutex<Option<String>>,
+    waiting: Arc<relay::Waiting>,
 }
 
 pub fn serve(gateway: Gateway, caller: Caller) -> Result<()> {
+    if std::env::var_os(downstream::MARK).is_some() {
+        refuse!("This server is the gateway itself, which is never probed or proxied.");
+    }
     gateway.check(&caller)?;
     let gateway = Arc::new(gateway);
     gateway.stay_current();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().at(Path::new("the runtime"))?;
     runtime.block_on(async {
         // A client may leave before the handshake, and that is no error.
-        if let Ok(running) = (Server { gateway, caller, previous_call: Mutex::default() })
+        if let Ok(running) = (Server { gateway, caller, previous_call: Mutex::default(), waiting: Arc::default() })
             .serve(rmcp::transport::io::stdio_pipes())
             .await
         {
             let _ = running.waiting().await;
         }
     });
-    // Whatever is under way is safe to abandon: every write here survives SIGKILL.
+    // Whatever is under way is safe to abandon: every write survives SIGKILL, and each server has its supervisor.
     runtime.shutdown_background();
     Ok(())
 }
@@ -70,7 +77,7 @@ impl Server {
         let session = match (said("threadId"), &self.caller.session) {
             (Some(thread), _) => Hint::Thread(thread),
             (None, launch) if client == Some(Client::ClaudeCode) => {
-                let mut previous = self.previous_call.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut previous = held(&self.previous_call);
                 let session = if let Hint::Launch { session, .. } = launch { session.clone() } else { None };
                 Hint::Launch { session, previous_call: std::mem::replace(&mut previous, said("claudecode/toolUseId")) }
             }
@@ -88,6 +95,26 @@ impl Server {
         let gateway = Arc::clone(&self.gateway);
         let done = tokio::task::spawn_blocking(move || work(&gateway, &caller)).await;
         done.unwrap_or_else(|failure| Err(Error::Refused(format!("acg has a bug: {failure}"))))
+    }
+
+    async fn relay(
+        &self,
+        tool: CardId,
+        arguments: JsonObject,
+        call: &CallToolRequestParams,
+        request: &Request,
+    ) -> Result<CallToolResponse> {
+        let under_way = match (&call.request_state, self.gateway.routes.get(&tool)) {
+            (Some(state), _) => self.waiting.resume(state, call.input_responses.as_ref())?,
+            (None, Some(launch)) => self.gateway.pool.call(launch, tool, arguments),
+            (None, None) => {
+                let id = tool.clone();
+                let launch =
+                    self.blocking(self.caller(request), move |gateway, caller| gateway.route(caller, &id)).await?;
+                self.gateway.pool.call(launch, tool, arguments)
+            }
+        };
+        self.waiting.follow(under_way, request).await
     }
 
     async fn run(&self, caller: Caller, tool: &'static Entry, arguments: Value) -> Result<CallToolResult> {
@@ -109,7 +136,11 @@ impl ServerHandler for Server {
         Ok(ListToolsResult::with_all_items(TOOLS.iter().map(tool).collect()))
     }
 
-    async fn call_tool(&self, call: CallToolRequestParams, request: Request) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        mut call: CallToolRequestParams,
+        request: Request,
+    ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = TOOLS.iter().find(|tool| tool.name == call.name) else {
             let known = text::list(TOOLS.iter().map(|tool| tool.name));
             return Err(ErrorData::invalid_params(
@@ -117,9 +148,14 @@ impl ServerHandler for Server {
                 None,
             ));
         };
-        let mut arguments = call.arguments.unwrap_or_default();
+        let mut arguments = call.arguments.take().unwrap_or_default();
         // Gemini CLI adds this to every schema, and passes it on.
         arguments.shift_remove("wait_for_previous");
+        if tool.effect == Effect::Delegated
+            && let Some((id, arguments)) = downstream_call(&mut arguments)
+        {
+            return Ok(self.relay(id, arguments, &call, &request).await.unwrap_or_else(failure));
+        }
         let (caller, arguments) = (self.caller(&request), Value::from(arguments));
         let mut outcome = self.run(caller.clone(), tool, arguments.clone()).await;
         if let Err(Error::NeedsConsent { question, .. }) = &outcome {
@@ -130,7 +166,7 @@ impl ServerHandler for Server {
                 Verdict::CannotAsk => {}
             }
         }
-        Ok(outcome.unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error.to_string())])).into())
+        Ok(outcome.map_or_else(failure, Into::into))
     }
 
     async fn list_skills(
@@ -170,6 +206,22 @@ impl ServerHandler for Server {
             .await;
         read.map(Into::into).map_err(|error| ErrorData::resource_not_found(error.to_string(), data))
     }
+}
+
+/// The tool and its arguments, if these are well-formed arguments of `call` that name one.
+fn downstream_call(arguments: &mut JsonObject) -> Option<(CardId, JsonObject)> {
+    let id = arguments.get("id")?.as_str()?.parse().ok().filter(|id: &CardId| id.kind == Kind::Tool)?;
+    let is_plain = arguments.keys().all(|key| key == "id" || key == "args");
+    match arguments.get_mut("args").filter(|_| is_plain) {
+        Some(Value::Object(args)) => Some((id, std::mem::take(args))),
+        Some(Value::String(text)) if !text.is_empty() => Some((id, serde_json::from_str(text).ok()?)),
+        Some(Value::Null | Value::String(_)) | None if is_plain => Some((id, JsonObject::new())),
+        _ => None,
+    }
+}
+
+fn failure(error: Error) -> CallToolResponse {
+    CallToolResult::error(vec![ContentBlock::text(error.to_string())]).into()
 }
 
 fn invalid(error: Error) -> ErrorData {

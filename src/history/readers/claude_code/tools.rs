@@ -149,7 +149,9 @@ fn report(result: &str) -> String {
     let result = result.rsplit_once("agentId: ").map_or(result, |(report, _)| report);
     // Newer versions open with a paragraph of warning, and indent the report under it.
     match result.split_once("[Subagent hand-back]") {
-        Some((_, framed)) => framed.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n"),
+        Some((_, framed)) => {
+            framed.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line)).collect::<Vec<_>>().join("\n")
+        }
         None => result.into(),
     }
 }

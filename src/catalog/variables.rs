@@ -1,0 +1,144 @@
+//! Expands the variables in a server's definition as its own client would.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::definition::Definition;
+use super::server;
+use crate::store::{Machine, Stamp, file};
+
+/// Whatever any client might take for a variable.
+static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\$\{([^{}]+)\}|\{((?:env|file):[^{}]+)\}|\$([A-Za-z_][A-Za-z0-9_]*)").expect("a constant")
+});
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    None,
+    /// `${NAME}` and `${NAME:-default}`. One that is unset stays as it is.
+    Braces,
+    /// The same and `$NAME`, with nothing for one that is unset.
+    Shell,
+    /// `${env:NAME}`, `${file:PATH}`, `${userHome}` and `${workspaceFolder}`.
+    Editor,
+    /// `{env:NAME}` and `{file:PATH}`.
+    Bare,
+}
+
+impl Syntax {
+    /// How it writes the variable `NAME`. Codex's own way is to list the name elsewhere.
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Self::None | Self::Braces | Self::Shell => "${NAME}",
+            Self::Editor => "${env:NAME}",
+            Self::Bare => "{env:NAME}",
+        }
+    }
+}
+
+pub struct Expander<'a> {
+    syntax: Syntax,
+    definition: &'a Definition,
+    machine: &'a Machine,
+    folder: &'a Path,
+    /// What came from the environment or a file, and so may be secret.
+    pub values: Vec<String>,
+    pub unset: Vec<String>,
+    pub files: Vec<(PathBuf, Stamp)>,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(syntax: Syntax, definition: &'a Definition, machine: &'a Machine, folder: &'a Path) -> Self {
+        Self { syntax, definition, machine, folder, values: Vec::new(), unset: Vec::new(), files: Vec::new() }
+    }
+
+    /// An entry that only passes a variable on is left out when that is unset.
+    pub fn table(&mut self, table: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, String> {
+        let mut expanded = BTreeMap::new();
+        for (key, value) in table {
+            let scheme = if value.starts_with("Bearer ") { "Bearer " } else { "" };
+            match server::variable_name(&value[scheme.len()..]).filter(|_| self.definition.server.passed.contains(key))
+            {
+                Some(name) => {
+                    expanded.extend(self.variable(name).map(|value| (key.clone(), format!("{scheme}{value}"))))
+                }
+                None => drop(expanded.insert(key.clone(), self.expand(value)?)),
+            }
+        }
+        Ok(expanded)
+    }
+
+    pub fn expand(&mut self, text: &str) -> Result<String, String> {
+        let (mut expanded, mut done) = (String::new(), 0);
+        for found in CANDIDATE.captures_iter(text) {
+            let [braced, bare, plain] = [1, 2, 3].map(|group| found.get(group).map(|inner| inner.as_str()));
+            let value = match (self.syntax, braced, bare, plain) {
+                (_, Some(name), ..) if let Some(folder) = self.known_folder(name) => Some(folder),
+                (Syntax::Braces, Some(inner), ..) => self.with_default(inner),
+                (Syntax::Shell, Some(inner), ..) | (Syntax::Shell, .., Some(inner)) => {
+                    Some(self.with_default(inner).unwrap_or_default())
+                }
+                (Syntax::Editor, Some(inner), ..) | (Syntax::Bare, _, Some(inner), _) => self.prefixed(inner)?,
+                _ => None,
+            };
+            if let Some(value) = value {
+                expanded.extend([&text[done..found.get_match().start()], &value]);
+                done = found.get_match().end();
+            }
+        }
+        Ok(expanded + &text[done..])
+    }
+
+    fn known_folder(&self, name: &str) -> Option<String> {
+        let folder = match (name, self.syntax) {
+            ("CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath", _) => self.definition.server.plugin.as_deref()?,
+            ("CLAUDE_PROJECT_DIR", Syntax::Braces)
+            | ("workspaceFolder", Syntax::Editor)
+            | ("workspacePath", Syntax::Shell) => self.folder,
+            ("workspaceFolderBasename", Syntax::Editor) => self.folder.file_name()?.as_ref(),
+            ("userHome", Syntax::Editor) => &self.machine.home,
+            ("/" | "pathSeparator", Syntax::Editor | Syntax::Shell) => MAIN_SEPARATOR_STR.as_ref(),
+            _ => return None,
+        };
+        Some(folder.to_string_lossy().into())
+    }
+
+    fn with_default(&mut self, inner: &str) -> Option<String> {
+        match inner.split_once(":-") {
+            Some((name, default)) if env::var_os(name).is_none_or(|value| value.is_empty()) => Some(default.into()),
+            Some((name, _)) => self.variable(name),
+            None => self.variable(inner),
+        }
+    }
+
+    fn prefixed(&mut self, inner: &str) -> Result<Option<String>, String> {
+        match inner.split_once(':') {
+            Some(("env", name)) => Ok(Some(self.variable(name).unwrap_or_default())),
+            Some(("file", path)) => {
+                let path = self.definition.file.with_file_name("").join(self.machine.expand(path));
+                self.files.push((path.clone(), Stamp::at(&path)));
+                let text = file::read_text(&path)
+                    .map_err(|cause| cause.to_string())?
+                    .ok_or(format!("{} is missing", path.display()))?;
+                self.values.push(text.trim().into());
+                Ok(Some(text.trim().into()))
+            }
+            Some(("input", name)) => Err(format!("only its editor has the value of the input `{name}`")),
+            _ => Ok(None),
+        }
+    }
+
+    fn variable(&mut self, name: &str) -> Option<String> {
+        let value = env::var(name).ok();
+        match &value {
+            Some(value) => self.values.push(value.clone()),
+            None if !self.unset.iter().any(|known| known == name) => self.unset.push(name.into()),
+            None => {}
+        }
+        value
+    }
+}

@@ -1,0 +1,20 @@
+//! Connections to other MCP servers: starting them, asking what they offer, and relaying calls.
+
+mod connection;
+mod health;
+mod http;
+mod launch;
+mod listing;
+pub mod oauth;
+mod pool;
+mod process;
+mod relay;
+mod sse;
+pub mod supervisor;
+mod tools;
+
+pub use health::{Health, Snapshot};
+pub use launch::{Endpoint, Launch, MARK};
+pub use pool::Pool;
+pub use relay::{Call, Event};
+pub use tools::Tool;

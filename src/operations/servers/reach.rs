@@ -1,0 +1,128 @@
+//! From a server's card to reaching it, under the rules of consent.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use futures_util::StreamExt;
+
+use crate::catalog::{Catalog, Definitions, Depth, Entry, Status, Surroundings, Survey};
+use crate::downstream::{Health, Launch, Snapshot};
+use crate::error::{Result, refuse};
+use crate::ids::{CardId, Kind};
+use crate::operations::{Context, Work};
+
+/// Starting a server is mostly loading an interpreter, so more at once only makes each look slow.
+const AT_ONCE: usize = 4;
+
+pub struct Reacher<'a> {
+    cx: &'a Context<'a>,
+    pub catalog: &'a Catalog<'a>,
+    survey: Survey<'a>,
+}
+
+impl<'a> Reacher<'a> {
+    pub fn new(cx: &'a Context<'a>, catalog: &'a Catalog<'a>) -> Result<Self> {
+        Ok(Self { cx, catalog, survey: Survey::take(&cx.machine, cx.project_top(), catalog.manifest()?) })
+    }
+
+    pub fn definitions(&self, server: &Entry) -> Result<Definitions> {
+        if server.id.kind != Kind::Server {
+            refuse!("{} is not a server.", server.id);
+        }
+        Ok(self.survey.of(&self.catalog.card(server, &self.cx.redactor)?))
+    }
+
+    pub fn launch(&self, definitions: &mut Definitions) -> Result<Launch> {
+        let Context { db, machine, redactor, caller, settings, .. } = self.cx;
+        let folder = self.cx.project_top().unwrap_or(&caller.cwd);
+        definitions.launch(&Surroundings {
+            db,
+            machine,
+            client: caller.client,
+            folder,
+            redactor,
+            timeouts: settings.timeouts,
+        })
+    }
+
+    pub fn is_proxied(&self, server: &CardId) -> bool {
+        self.catalog.manifest().is_ok_and(|manifest| manifest.is_proxied(server))
+    }
+
+    /// Its clients have switched it off, and not so that the proxy stands in for them.
+    pub fn is_off(&self, server: &Entry) -> bool {
+        server.status == Some(Status::Off) && !self.is_proxied(&server.id)
+    }
+
+    /// The user has already let the gateway start it.
+    pub fn is_allowed(&self, server: &Entry) -> Result<bool> {
+        let was_probed =
+            Snapshot::of(self.cx.db, &server.id)?.is_some_and(|snapshot| snapshot.status != Health::Unconfigured);
+        Ok(!server.disabled && (self.is_proxied(&server.id) || was_probed && !self.is_off(server)))
+    }
+
+    /// For each server, what was found, or why it was not started. Its tools' cards follow.
+    pub fn probe(&self, servers: &[Entry]) -> Result<Vec<Result<Snapshot>>> {
+        let (cx, done) = (self.cx, AtomicU64::new(0));
+        let report = |done| (cx.caller.progress)(Work::Probing, done, servers.len() as u64);
+        report(0);
+        let probe = async |server: &Entry| {
+            let snapshot = if server.status == Some(Status::Latent) && !self.is_proxied(&server.id) {
+                let snapshot = Snapshot::failed(Health::Unconfigured, "no client has it, and its proxy is off");
+                snapshot.store(cx.db, &server.id).map(|()| snapshot)
+            } else {
+                match self.definitions(server).and_then(|mut definitions| self.launch(&mut definitions)) {
+                    Ok(launch) => Ok(cx.pool().probe(Arc::new(launch)).await),
+                    Err(error) => Err(error),
+                }
+            };
+            report(done.fetch_add(1, Relaxed) + 1);
+            snapshot
+        };
+        // Unordered, or one that hangs would hold up those behind it.
+        let probes =
+            futures_util::stream::iter(servers.iter().enumerate()).map(async |(n, server)| (n, probe(server).await));
+        let mut found = cx.pool().block_on(probes.buffer_unordered(AT_ONCE).collect::<Vec<_>>())?;
+        found.sort_by_key(|(n, _)| *n);
+        cx.refresh_catalog(Depth::Sync)?;
+        Ok(found.into_iter().map(|(_, snapshot)| snapshot).collect())
+    }
+
+    /// Keeps the servers and tools that are known to be available, and every other kind of card. Stale servers among
+    /// them are probed again, if the user has had them probed before.
+    pub fn keep_available<T>(
+        cx: &Context,
+        catalog: &Catalog,
+        items: &mut Vec<T>,
+        id: impl Fn(&T) -> &CardId,
+    ) -> Result<()> {
+        let server_of = |item: &T| id(item).server().or(Some(id(item).clone()).filter(|id| id.kind == Kind::Server));
+        let mut servers: Vec<_> = items.iter().filter_map(server_of).collect();
+        servers.sort();
+        servers.dedup();
+        let mut stale = Vec::new();
+        for server in &servers {
+            if !cx.profiles.are_read_only()
+                && Snapshot::of(cx.db, server)?.is_some_and(|it| it.is_stale(cx.settings.timeouts.health))
+            {
+                stale.extend(catalog.server(server)?);
+            }
+        }
+        if !stale.is_empty() {
+            let reacher = Reacher::new(cx, catalog)?;
+            let (allowed, barred): (Vec<_>, _) =
+                stale.into_iter().partition(|server| reacher.is_allowed(server).unwrap_or(false));
+            let unstarted = allowed
+                .iter()
+                .zip(reacher.probe(&allowed)?)
+                .filter(|(_, found)| found.is_err())
+                .map(|(server, _)| server);
+            let unknown: Vec<_> = barred.iter().chain(unstarted).map(|server| &server.id).collect();
+            servers.retain(|server| !unknown.contains(&server));
+        }
+        let is_up = |snapshot: Snapshot| snapshot.status == Health::Available;
+        servers.retain(|server| Snapshot::of(cx.db, server).is_ok_and(|snapshot| snapshot.is_some_and(is_up)));
+        items.retain(|item| server_of(item).is_none_or(|server| servers.contains(&server)));
+        Ok(())
+    }
+}
