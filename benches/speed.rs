@@ -6,14 +6,21 @@
 #[path = "../tests/acg/support/mod.rs"]
 mod support;
 
+use std::io::{self, BufRead};
 use std::time::Instant;
 
-use serde_json::json;
-use support::{Mcp, Sandbox};
+use serde_json::{Value, json};
+use support::{ACG, Era, Mcp, Sandbox};
+
+/// Makes this program the server behind the proxies.
+const ECHO: &str = "--echo";
 
 fn main() {
+    if std::env::args().any(|argument| argument == ECHO) {
+        return echo();
+    }
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let benchmarks: &[(&str, fn())] = &[("catalog", catalog)];
+    let benchmarks: &[(&str, fn())] = &[("catalog", catalog), ("proxy", proxy)];
     benchmarks
         .iter()
         .filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name))
@@ -51,10 +58,7 @@ fn catalog() {
     for cards in [270, 10_000] {
         let (home, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
         let server = |n| (format!("server-{n}"), json!({ "command": "npx", "args": ["-y", format!("package-{n}")] }));
-        home.write(
-            ".claude.json",
-            json!({ "mcpServers": (0..70).map(server).collect::<serde_json::Value>() }).to_string(),
-        );
+        home.write(".claude.json", json!({ "mcpServers": (0..70).map(server).collect::<Value>() }).to_string());
         for n in 70..cards {
             let (name, description) = (words(&mut random, 2).replace(' ', "-"), words(&mut random, 20));
             let body: String =
@@ -74,4 +78,81 @@ fn catalog() {
         println!("  MCP load a server {:8.1}", median(5, || server.text("load", json!({ "id": "server:server-7" }))));
         println!("  MCP map           {:8.1}", median(21, || server.text("map", json!({}))));
     }
+}
+
+fn echo() {
+    for line in io::stdin().lock().lines().map_while(Result::ok) {
+        let request: Value = serde_json::from_str(&line).unwrap();
+        let schema = json!({ "type": "object", "properties": { "text": { "type": "string" } }, "required": ["text"] });
+        let (key, answer) = match request["method"].as_str().unwrap_or_default() {
+            _ if request["id"].is_null() => continue,
+            "initialize" => {
+                let info = json!({ "name": "echo", "version": "1" });
+                (
+                    "result",
+                    json!({ "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": info }),
+                )
+            }
+            "tools/list" => {
+                ("result", json!({ "tools": [{ "name": "echo", "description": "Echo", "inputSchema": schema }] }))
+            }
+            "tools/call" => {
+                ("result", json!({ "content": [{ "type": "text", "text": request["params"]["arguments"]["text"] }] }))
+            }
+            _ => ("error", json!({ "code": -32601, "message": "Method not found" })),
+        };
+        println!("{}", json!({ "jsonrpc": "2.0", "id": request["id"], key: answer }));
+    }
+}
+
+/// Calls one server directly, through `acg`, and through the `mcp-compressor` that `COMPRESSOR` names, if it does.
+fn proxy() {
+    let (home, this) = (Sandbox::new(), std::env::current_exe().unwrap().to_str().unwrap().to_owned());
+    home.write(".claude.json", json!({ "mcpServers": { "echo": { "command": this, "args": [ECHO] } } }).to_string());
+    home.acg("servers proxy echo");
+    let start = |program: &str, arguments: &[&str]| {
+        Mcp::over(home.command(program).args(arguments), "bench", Era::Handshake, json!({}))
+    };
+    type Wrap = fn(Value) -> Value;
+    let mut ways: Vec<(&str, Mcp, &str, Wrap)> = vec![
+        ("direct", start(&this, &[ECHO]), "echo", |args| args),
+        ("acg", start(ACG, &["mcp"]), "call", |args| json!({ "id": "tool:echo/echo", "args": args })),
+    ];
+    if let Ok(compressor) = std::env::var("COMPRESSOR") {
+        let peer = start(&compressor, &["--server-name", "echo", "--", &this, ECHO]);
+        ways.push((
+            "mcp-compressor",
+            peer,
+            "echo_invoke_tool",
+            |args| json!({ "tool_name": "echo", "tool_input": args }),
+        ));
+    }
+    for bytes in [20, 100_000] {
+        println!("a call with {bytes} bytes each way: milliseconds, and resident MiB without the server's");
+        let text = "x".repeat(bytes);
+        // In turns, so that all meet the same machine.
+        let mut medians = vec![Vec::new(); ways.len()];
+        for _ in 0..9 {
+            for ((_, client, tool, wrap), medians) in ways.iter_mut().zip(&mut medians) {
+                medians.push(median(201, || assert_eq!(client.text(tool, wrap(json!({ "text": text }))).len(), bytes)));
+            }
+        }
+        for ((name, client, ..), mut medians) in ways.iter().zip(medians) {
+            medians.sort_by(f64::total_cmp);
+            println!("  {name:15} {:7.3} {:6.1}", medians[4], resident(client.process.id(), &this));
+        }
+    }
+}
+
+/// Of a process and its descendants, on Linux.
+fn resident(pid: u32, except: &str) -> f64 {
+    let read = |file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    let status = read("status");
+    let own =
+        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let children: String =
+        threads.map(|thread| read(&format!("task/{}/children", thread.file_name().display()))).collect();
+    let below: f64 = children.split_whitespace().map(|child| resident(child.parse().unwrap(), except)).sum();
+    if read("cmdline").starts_with(except) { 0.0 } else { own.unwrap_or_default() / 1024.0 + below }
 }

@@ -104,6 +104,22 @@ impl CardId {
         Self { kind, name: name.into() }
     }
 
+    /// What this machine's records of it are kept under. Two projects may each have a card of one id.
+    pub fn within(&self, scope: &str) -> String {
+        format!("{scope}/{self}")
+    }
+
+    /// What it goes with when that is hidden: a tool's server, and the plugin that brings either.
+    pub fn owners(&self) -> impl Iterator<Item = Self> {
+        let plugin = self
+            .name
+            .split('/')
+            .next()
+            .and_then(|name| name.split_once(':'))
+            .map(|(plugin, _)| Self::new(Kind::Plugin, plugin));
+        self.server().into_iter().chain(plugin)
+    }
+
     /// The server that a tool belongs to.
     pub fn server(&self) -> Option<Self> {
         let (server, _) = self.name.split_once('/').filter(|_| self.kind == Kind::Tool)?;

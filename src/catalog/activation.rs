@@ -47,7 +47,12 @@ pub fn client_called(name: &str) -> Option<Client> {
 /// For `caller`, or for the two commonest clients if it is not known.
 pub fn steps(card: &Card, definitions: &[Definition], caller: Option<Client>, machine: &Machine) -> String {
     let Some(Definition { server, .. }) = definitions.first() else {
-        return format!("No client on this machine defines {}. Its card says:\n{}", card.id, card.body);
+        return format!(
+            "None of its sources ({}) defines {} here now; `acg sources` names broken files.\n{}",
+            text::list(&card.sources),
+            card.id,
+            card.body
+        );
     };
     let for_client = |client: Client| {
         let layout = clients::layout(client);
@@ -74,6 +79,12 @@ pub fn steps(card: &Card, definitions: &[Definition], caller: Option<Client>, ma
         .map(for_client)
         .collect::<Vec<_>>()
         .join("\n\n");
+    if let Some(cwd) = server.cwd.as_ref().filter(|_| steps.contains("To add it")) {
+        steps += &format!("\nIt has to start in {}: give that as `cwd`.", text::line(cwd, 200));
+    }
+    if definitions.iter().all(|it| it.is_foreign) && steps.contains("To add it") {
+        steps += "\nThis repository defines it, and those steps add it for every project. Ask the user first.";
+    }
     if steps.contains(WITHHELD) {
         steps +=
             &format!("\nEach {WITHHELD} may be a secret. The user can copy it from {}.", text::list(&card.sources));

@@ -79,6 +79,15 @@ impl Card {
             let line = text.lines().position(|line| line.to_lowercase().starts_with(key));
             (line.map_or(1, |line| line + 1), cause)
         };
+        if document.fields.contains_key("sources")
+            && document.fields.contains_key("id")
+            && split(text.as_bytes()).is_none()
+        {
+            return Err((
+                text.lines().count(),
+                format!("it has `sources` and no {MARKER} line, so it is not updated; put one back"),
+            ));
+        }
         let name =
             document.text("name").unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into());
         let kind_key = if document.fields.contains_key("type") { "type" } else { "kind" };

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::front_matter::Document;
-use crate::error::{At, Result, refuse};
+use crate::error::{At, Error, Result, refuse};
 use crate::store::file;
 use crate::{ids, text};
 
@@ -92,23 +92,39 @@ pub fn confine(root: &Path, relative: &str) -> Result<PathBuf> {
         Some(path) if path.strip_prefix(&root).is_ok_and(|rest| rest.components().any(is_hidden)) => {
             refuse!("`{relative}` is a hidden file. Those hold keys and settings, and are never loaded.")
         }
-        Some(path) => Ok(path),
-        None => {
-            refuse!("There is no `{relative}` inside this card's folder. Load the card without `file` for a listing.")
+        Some(path) if walk_towards(&root, Some(path.clone())).all(|entry| entry.path() != path) => {
+            refuse!("`{relative}` is ignored by git, so it is never loaded.")
         }
+        Some(path) => Ok(path),
+        None => Err(absent(relative)),
     }
+}
+
+pub fn absent(relative: &str) -> Error {
+    Error::Refused(format!(
+        "There is no `{relative}` inside this card's folder. Load the card without `file` for a listing."
+    ))
 }
 
 /// Everything below `root` that is neither hidden nor ignored by git, in order. Links are not followed.
 pub fn walk(root: &Path) -> impl Iterator<Item = ignore::DirEntry> {
+    walk_towards(root, None)
+}
+
+/// With a `goal`, only the way to it and what is below it.
+fn walk_towards(root: &Path, goal: Option<PathBuf>) -> impl Iterator<Item = ignore::DirEntry> {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.parents(false).git_global(false).require_git(false).sort_by_file_name(Ord::cmp);
-    walk.filter_entry(|entry| entry.file_name() != "node_modules").build().flatten()
+    let is_on_the_way =
+        move |path: &Path| goal.as_ref().is_none_or(|goal| goal.starts_with(path) || path.starts_with(goal));
+    walk.filter_entry(move |entry| entry.file_name() != "node_modules" && is_on_the_way(entry.path())).build().flatten()
 }
 
 /// The files below `folder`, from `root`.
 pub fn files(root: &Path, folder: &Path) -> Vec<String> {
-    let files = walk(folder).filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir())).take(MOST_LISTED);
+    let files = walk_towards(root, Some(folder.into()))
+        .filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()))
+        .take(MOST_LISTED);
     let relative = |entry: ignore::DirEntry| {
         let path = entry.path().strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
         (!entry.path_is_symlink() || confine(root, &path).is_ok_and(|target| target.is_file())).then_some(path)

@@ -56,6 +56,7 @@ pub struct Definition {
 
 pub struct Definitions {
     pub id: CardId,
+    key: String,
     pub all: Vec<Definition>,
     /// Patterns of tool names that a client denies outside the server's own entry.
     denied: Vec<String>,
@@ -77,7 +78,7 @@ impl<'a> Survey<'a> {
         Self { crawls, manifest, machine, top }
     }
 
-    pub fn of(&self, card: &Card) -> Definitions {
+    pub fn of(&self, card: &Card, key: String) -> Definitions {
         let is_named =
             |own: &str| card.id.name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
         let mut all = Vec::new();
@@ -112,7 +113,7 @@ impl<'a> Survey<'a> {
         let inputs =
             self.crawls.iter().flat_map(|crawl| crawl.inputs.iter().filter(move |(path, _)| matters(crawl, path)));
         let files = inputs.map(|(path, stamp)| (path.clone(), *stamp)).collect();
-        Definitions { id: card.id.clone(), all, denied, files }
+        Definitions { id: card.id.clone(), key, all, denied, files }
     }
 }
 
@@ -135,19 +136,19 @@ impl Definition {
         Sha256::digest(definition).iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
-    fn is_trusted(&self, db: &Connection, id: &CardId) -> Result<bool> {
+    fn is_trusted(&self, db: &Connection, key: &str) -> Result<bool> {
         Ok(!self.is_foreign
-            || db.value::<bool>("SELECT 1 FROM trust WHERE server = ? AND digest = ?", (id, self.digest()))?.is_some())
+            || db.value::<bool>("SELECT 1 FROM trust WHERE server = ? AND digest = ?", (key, self.digest()))?.is_some())
     }
 }
 
 impl Definitions {
     /// Allows the definitions as they are now, and no earlier one.
     pub fn trust(&self, db: &Connection) -> Result<()> {
-        db.run("DELETE FROM trust WHERE server = ?", [&self.id])?;
+        db.run("DELETE FROM trust WHERE server = ?", [&self.key])?;
         let mut foreign = self.all.iter().filter(|definition| definition.is_foreign);
         foreign
-            .try_for_each(|it| db.run("INSERT OR IGNORE INTO trust VALUES (?, ?)", (&self.id, it.digest())).map(drop))
+            .try_for_each(|it| db.run("INSERT OR IGNORE INTO trust VALUES (?, ?)", (&self.key, it.digest())).map(drop))
     }
 
     /// From the caller's own client's definition, if it has one. This is the only way to a launch, so trust is checked here.
@@ -156,9 +157,9 @@ impl Definitions {
         let preference =
             |it: &&Definition| (around.client.is_none_or(|client| !it.clients.contains(&client)), it.server.is_off);
         let Some(definition) = self.all.iter().min_by_key(preference) else {
-            refuse!("No client on this machine defines {id}.")
+            refuse!("No readable client file on this machine defines {id}. `acg sources` names those that are broken.")
         };
-        if !definition.is_trusted(around.db, id)? {
+        if !definition.is_trusted(around.db, &self.key)? {
             refuse!(
                 "This repository defines {id}, and it is not trusted as it stands. The user can run `acg servers trust {id}`."
             );
@@ -189,6 +190,7 @@ impl Definitions {
         self.files.extend(files);
         Ok(Launch {
             id: id.clone(),
+            key: self.key.clone(),
             endpoint,
             secrets,
             redactor: around.redactor.clone(),

@@ -18,7 +18,8 @@ const SCHEMA: &str = "
     CREATE TABLE scopes (scope TEXT PRIMARY KEY, state TEXT NOT NULL, inputs TEXT NOT NULL) STRICT;
     CREATE TABLE cards (
         row INTEGER PRIMARY KEY, scope TEXT NOT NULL, file TEXT NOT NULL, stamp INTEGER NOT NULL,
-        id TEXT NOT NULL COLLATE NOCASE, kind TEXT NOT NULL, description TEXT NOT NULL, status TEXT, is_generated INTEGER NOT NULL,
+        id TEXT NOT NULL COLLATE NOCASE, kind TEXT NOT NULL, description TEXT NOT NULL, status TEXT,
+        path TEXT, is_generated INTEGER NOT NULL,
         UNIQUE (scope, file)
     ) STRICT;
     CREATE INDEX cards_by_id ON cards (id, scope);
@@ -52,8 +53,13 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// What this machine's records of it, or of a tool's server, are kept under.
+    pub fn key(&self) -> String {
+        self.id.server().as_ref().unwrap_or(&self.id).within(&self.scope)
+    }
+
     fn read(row: &Row) -> rusqlite::Result<Self> {
-        let (scope, file, id, description, status) = row.try_into()?;
+        let (scope, file, id, description, status) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?);
         Ok(Self { scope, file, id, description, status, disabled: false })
     }
 }
@@ -111,8 +117,8 @@ impl Index {
         Ok(self.0.all(sql, [scope], |row| Ok((row.get(0)?, Stamp(row.get(1)?))))?.into_iter().collect())
     }
 
-    pub(super) fn hand_written(&self) -> Result<Vec<CardId>> {
-        self.0.column("SELECT id FROM cards WHERE NOT is_generated", [])
+    pub(super) fn hand_written(&self, scope: &str) -> Result<Vec<CardId>> {
+        self.0.column("SELECT id FROM cards WHERE NOT is_generated AND scope IN ('', ?)", [scope])
     }
 
     /// Another file that already has `id`.
@@ -132,8 +138,19 @@ impl Index {
     pub(super) fn put(&self, scope: &str, file: &str, stamp: Stamp, card: &Card) -> Result<()> {
         self.remove(scope, file)?;
         self.0.run(
-            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (scope, file, stamp.0, &card.id, card.id.kind, &card.description, card.status, !card.sources.is_empty()),
+            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated, path)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                scope,
+                file,
+                stamp.0,
+                &card.id,
+                card.id.kind,
+                &card.description,
+                card.status,
+                !card.sources.is_empty(),
+                &card.path,
+            ),
         )?;
         let name = format!("{} {}", card.id.name, card.tags.join(" "));
         // With its kind, so that "a pdf skill" finds one.
@@ -160,6 +177,12 @@ impl Index {
     pub(super) fn starting_with(&self, prefix: &str, scope: &str) -> Result<Vec<Entry>> {
         let sql = format!("{COLUMNS} WHERE id >= ?1 AND id < ?1 || char(0x10ffff) AND scope IN ('', ?2) ORDER BY id");
         self.0.all(&sql, (prefix, scope), Entry::read)
+    }
+
+    /// The cards that stand for a file at or below `folder`, as cards write it, each with that file.
+    pub(super) fn below(&self, folder: &str, scope: &str) -> Result<Vec<(Entry, String)>> {
+        let sql = "SELECT scope, file, id, description, status, path FROM cards WHERE instr(path, ?) = 1 AND scope IN ('', ?)";
+        self.0.all(sql, (folder, scope), |row| Ok((Entry::read(row)?, row.get(5)?)))
     }
 
     /// Rows and their scores, best first.

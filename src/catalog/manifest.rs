@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::server::Server;
 use crate::error::{Error, Result};
-use crate::ids::{CardId, Kind};
+use crate::ids::{self, CardId, Kind};
 use crate::store::{Home, yaml_file};
 use crate::yaml;
 
@@ -54,27 +54,37 @@ impl Manifest {
         for id in manifest.cards.keys() {
             id.parse::<CardId>().map_err(|cause| Error::malformed(path, format!("under `cards`, {cause}")))?;
         }
-        Ok(manifest)
+        let is_half_defined = |entry: &Entry| {
+            entry.command.is_null() && entry.url.is_none() && !(entry.args.is_null() && entry.env.is_null())
+        };
+        match manifest.servers.iter().find(|(_, entry)| is_half_defined(entry)) {
+            Some((name, _)) => {
+                Err(Error::malformed(path, format!("server `{name}` has `args` or `env`, and no `command`")))
+            }
+            None => Ok(manifest),
+        }
     }
 
     /// The entries about `id`, each with the keys that lead to it.
     fn entries(&self, id: &CardId) -> impl Iterator<Item = ([&str; 2], &Entry)> {
         let is_named = move |key: &str| match key.split_once(':') {
-            Some((kind, name)) => kind.eq_ignore_ascii_case(id.kind.into()) && name.eq_ignore_ascii_case(&id.name),
+            Some((kind, name)) => {
+                kind.eq_ignore_ascii_case(id.kind.into()) && ids::word(name).eq_ignore_ascii_case(&id.name)
+            }
             None => false,
         };
-        let servers = self
-            .servers
-            .iter()
-            .filter(move |(key, _)| id.kind == Kind::Server && (key.eq_ignore_ascii_case(&id.name) || is_named(key)));
+        let servers = self.servers.iter().filter(move |(key, _)| {
+            id.kind == Kind::Server
+                && (ids::word(key).replace('/', "-").eq_ignore_ascii_case(&id.name) || is_named(key))
+        });
         let cards = self.cards.iter().filter(move |(key, _)| is_named(key));
         servers.map(|(key, entry)| (["servers", key], entry)).chain(cards.map(|(key, entry)| (["cards", key], entry)))
     }
 
-    /// A tool goes with its server.
+    /// A tool goes with its server, and anything with the plugin that brings it.
     pub fn is_disabled(&self, id: &CardId) -> bool {
         self.entries(id).any(|(_, entry)| entry.enabled == Some(false))
-            || id.server().is_some_and(|server| self.is_disabled(&server))
+            || id.owners().any(|owner| self.is_disabled(&owner))
     }
 
     pub fn is_proxied(&self, id: &CardId) -> bool {
@@ -94,6 +104,9 @@ impl Manifest {
             } else {
                 ["cards".into(), id.to_string()]
             };
+            if manifest.entries(id).count() > 1 {
+                return Err(Error::malformed(&home.manifest(), format!("it has two entries for {id}. Make them one.")));
+            }
             let keys = manifest.entries(id).next().map_or(fresh, |(keys, _)| keys.map(str::to_owned));
             Ok((keys.into_iter().chain([switch.to_string()]).collect(), on.into()))
         })

@@ -52,6 +52,9 @@ impl TryFrom<String> for Pattern {
         if !kind.contains(['*', '?', '{', '[']) && (kind == glob || kind.trim().parse::<Kind>().is_err()) {
             return Err(format!("`{glob}` can match no id; write it as KIND:NAME, such as server:{glob} or *:{glob}"));
         }
+        if glob.trim().contains(char::is_whitespace) || glob.contains(',') && !glob.contains('{') {
+            return Err(format!("`{glob}` can match no id, since ids hold no space or comma; write several as [a, b]"));
+        }
         let built = GlobBuilder::new(glob.trim()).case_insensitive(true).build();
         built.map(|glob| Self(glob.compile_matcher())).map_err(|cause| cause.to_string())
     }
@@ -105,7 +108,26 @@ impl Profile {
     fn admits(&self, id: &CardId) -> bool {
         self.scope_types.as_ref().is_none_or(|kinds| kinds.contains(&id.kind))
             && self.allow.as_ref().is_none_or(|allow| matches(allow, id))
-            && !matches(&self.deny, id)
+            && !self.denies(id)
+    }
+
+    /// Denying a name also denies its namesakes, so that a copy which comes to differ does not slip through.
+    fn denies(&self, id: &CardId) -> bool {
+        let plain = |id: &CardId| {
+            CardId::new(
+                id.kind,
+                id.name
+                    .split('/')
+                    .map(|part| part.rsplit_once('@').map_or(part, |(name, _)| name))
+                    .collect::<Vec<_>>()
+                    .join("/"),
+            )
+        };
+        !self.deny.is_empty()
+            && [id.clone()]
+                .into_iter()
+                .chain(id.owners())
+                .any(|id| matches(&self.deny, &id) || matches(&self.deny, &plain(&id)))
     }
 }
 
@@ -125,7 +147,12 @@ impl Profiles {
 
     /// Whether `id` is named in a `deny`, and not merely left out.
     pub fn deny(&self, id: &CardId) -> bool {
-        self.0.iter().any(|profile| matches(&profile.deny, id))
+        self.0.iter().any(|profile| profile.denies(id))
+    }
+
+    /// Whether any of them allows or denies cards by name.
+    pub fn name_cards(&self) -> bool {
+        self.0.iter().any(|profile| profile.allow.is_some() || !profile.deny.is_empty())
     }
 
     pub fn are_read_only(&self) -> bool {

@@ -123,8 +123,14 @@ impl Refresher<'_> {
     fn sources_digest(&self, workspace: Option<&Workspace>, stamps: impl Iterator<Item = Stamp>) -> Result<u64> {
         let program = std::env::current_exe().map(|path| Stamp::at(&path)).unwrap_or_default();
         let probed = Stamp::at(&self.home.downstream_signal());
-        let setting =
-            format!("{program:?} {probed:?} {:?} {:?}", self.machine, workspace.map(|workspace| &workspace.top));
+        let sql = "SELECT count(*) FROM crawled_cards own, crawled_cards users
+                   WHERE own.scope = ?1 AND ?1 != '' AND users.scope = '' AND users.id = own.id";
+        let outranked: Option<u32> = self.db.value(sql, [scope(workspace)])?;
+        let setting = format!(
+            "{program:?} {probed:?} {outranked:?} {:?} {:?}",
+            self.machine,
+            workspace.map(|workspace| &workspace.top)
+        );
         Ok(stamps.fold(xxh3_64_with_seed(setting.as_bytes(), self.redactor.edition()), |digest, stamp| {
             xxh3_64_with_seed(&stamp.0.to_le_bytes(), digest)
         }))
@@ -152,8 +158,11 @@ impl Refresher<'_> {
                 project: workspace.map(|workspace| (&*workspace.name, &*workspace.top)),
                 depth,
             };
-            let made =
-                registry.update(crawl.assets, &mut crawl.problems, HashSet::from_iter(self.index.hand_written()?))?;
+            let made = registry.update(
+                crawl.assets,
+                &mut crawl.problems,
+                HashSet::from_iter(self.index.hand_written(scope(workspace))?),
+            )?;
             changes.written += made.written;
             changes.removed += made.removed;
             inputs = crawl.inputs.keys().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join("\0");

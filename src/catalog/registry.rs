@@ -16,6 +16,7 @@ use crate::ids::{CardId, Kind};
 use crate::redact::Redactor;
 use crate::store::database::{self, Json, Sql};
 use crate::store::{Machine, file};
+use crate::text;
 
 /// The cards of one scope: the user's own, or one project's.
 pub struct Registry<'a> {
@@ -44,18 +45,14 @@ impl Registry<'_> {
         problems: &mut Vec<Problem>,
         mut taken: HashSet<CardId>,
     ) -> Result<Changes> {
-        let mut before = BTreeMap::new();
-        for (id, scope, Json(origins), digest) in
-            self.db.all("SELECT id, scope, origins, digest FROM crawled_cards", [], |row| {
-                <(CardId, String, _, _)>::try_from(row)
-            })?
-        {
-            if scope == self.scope {
-                taken.remove(&id);
-                before.insert(id, Crawled { origins, digest });
-            } else {
-                taken.insert(id);
-            }
+        let sql = "SELECT id, origins, digest FROM crawled_cards WHERE scope = ?";
+        let rows = self.db.all(sql, [self.scope], |row| <(CardId, Json<_>, i64)>::try_from(row))?;
+        let mut before: BTreeMap<_, _> =
+            rows.into_iter().map(|(id, Json(origins), digest)| (id, Crawled { origins, digest })).collect();
+        taken.retain(|id| !before.contains_key(id));
+        // The user's own cards are the same in every project and on every machine, so they have the first claim.
+        if self.project.is_some() {
+            taken.extend(self.db.column("SELECT id FROM crawled_cards WHERE scope = ''", [])?);
         }
         let is_broken = |source: &str| problems.iter().any(|problem| Path::new(source).starts_with(&problem.file));
         let held: HashSet<_> = before
@@ -69,11 +66,24 @@ impl Registry<'_> {
         let mut cards = self.identify(merge(assets), &before, &held, taken.clone());
         let mut tools = Vec::new();
         for (id, server) in cards.iter_mut().filter(|(id, _)| id.kind == Kind::Server) {
-            tools.extend(tool_cards::derive(self.db, id, server)?.into_iter().filter(|tool| !taken.contains(&tool.id)));
+            tools.extend(
+                tool_cards::derive(self.db, &id.within(self.scope), id, server)?
+                    .into_iter()
+                    .filter(|tool| !taken.contains(&tool.id)),
+            );
         }
         for (id, card) in cards.into_iter().chain(tools.into_iter().map(|tool| (tool.id.clone(), tool))) {
             let origins: Vec<_> = card.sources.iter().map(|source| (card.id.name.clone(), source.clone())).collect();
             let earlier = before.remove(&id);
+            let is_outranked = |(old, crawled): &(&CardId, &Crawled)| {
+                taken.contains(*old) && old.kind == id.kind && crawled.origins == origins
+            };
+            if let Some((old, _)) =
+                before.iter().filter(|_| earlier.is_none() && self.project.is_some()).find(is_outranked)
+            {
+                // Its notes go with it to its new id.
+                let _ = fs::rename(self.folder.join(Card::file_name(old)), self.folder.join(Card::file_name(&id)));
+            }
             let lost_a_source = earlier
                 .as_ref()
                 .is_some_and(|it| it.origins.iter().any(|origin| is_broken(&origin.1) && !origins.contains(origin)));
@@ -119,9 +129,21 @@ impl Registry<'_> {
             let names = [name.clone(), format!("{name}@{place}")]
                 .into_iter()
                 .chain((2..).map(|n| format!("{name}@{place}-{n}")));
-            names.map(|name| CardId::new(card.id.kind, name)).find(|id| taken.insert(id.to_string().to_lowercase()))
+            names.map(|name| CardId::new(card.id.kind, name)).find(|id| {
+                (before.contains_key(id) || !self.is_anothers(id, card)) && taken.insert(id.to_string().to_lowercase())
+            })
         };
         cards.into_iter().zip(kept).filter_map(|(card, kept)| Some((kept.or_else(|| fresh(&card))?, card))).collect()
+    }
+
+    /// Whether another machine has shared a card of this id for some other asset.
+    fn is_anothers(&self, id: &CardId, card: &Card) -> bool {
+        let path = self.folder.join(Card::file_name(id));
+        let theirs = file::read_text(&path).ok().flatten().and_then(|text| Card::parse(&text, &path).ok());
+        theirs.is_some_and(|theirs| {
+            theirs.description != text::line(&self.cleaned(card.clone()).description, usize::MAX)
+                && !theirs.sources.iter().any(|it| card.sources.contains(it))
+        })
     }
 
     fn put(
@@ -179,15 +201,17 @@ impl Registry<'_> {
             changes.removed += 1;
             // Another server may come to have this id, and must not inherit anything.
             for table in ["health", "probed_tools", "trust"].iter().filter(|_| id.kind == Kind::Server) {
-                self.db.run(&format!("DELETE FROM {table} WHERE server = ?"), [id])?;
+                self.db.run(&format!("DELETE FROM {table} WHERE server = ?"), [id.within(self.scope)])?;
             }
-            return self.db.run("DELETE FROM crawled_cards WHERE id = ?", [id]).map(drop);
+            return self.db.run("DELETE FROM crawled_cards WHERE scope = ? AND id = ?", (self.scope, id)).map(drop);
         }
         if let Ok(card) = Card::parse(&String::from_utf8_lossy(&bytes), &path) {
             changes.written +=
                 usize::from(write(&path, &self.cleaned(Card { status: Some(Status::Missing), ..card }).generated())?);
         }
-        self.db.run("UPDATE crawled_cards SET digest = 0 WHERE id = ? AND digest != 0", [id]).map(drop)
+        self.db
+            .run("UPDATE crawled_cards SET digest = 0 WHERE scope = ? AND id = ? AND digest != 0", (self.scope, id))
+            .map(drop)
     }
 }
 

@@ -113,12 +113,20 @@ impl Server {
             table.iter().map(|(name, value)| (name.clone(), shown(value))).collect()
         };
         Self {
-            command: public_command(&self.command),
+            command: public_command(&self.command.iter().map(|word| self.in_plugin(word)).collect::<Vec<_>>()),
             env: values(&self.env),
             url: self.url.as_deref().map(public_url),
             headers: values(&self.headers),
             ..self.clone()
         }
+    }
+
+    /// `word` with its plugin's folder spelt out, since other clients do not know it.
+    fn in_plugin(&self, word: &str) -> String {
+        let Some(folder) = &self.plugin else { return word.into() };
+        ["${CLAUDE_PLUGIN_ROOT}", "${extensionPath}"]
+            .iter()
+            .fold(word.into(), |word: String, name| word.replace(name, &folder.to_string_lossy()))
     }
 
     /// Every value that its card withholds, and `more`, longest first. Shorter ones would also match ordinary words.
@@ -217,7 +225,8 @@ fn public_command(command: &[String]) -> Vec<String> {
         let is_script = [".js", ".mjs", ".ts", ".py", ".sh", ".jar"].iter().any(|ending| word.ends_with(ending));
         let is_package = awaits_package
             || word.starts_with('@') && word.contains('/')
-            || !before.starts_with("--") && word.contains("mcp");
+            || (!before.starts_with('-') || ["--rm", "-i", "--init"].contains(&before)) && word.contains("mcp")
+            || before == "run";
         shown.push(match word.split_once('=') {
             _ if is_reference(word) || n == 0 && !word.contains('=') => word.to_string(),
             _ if is_secret && !word.starts_with("--") => WITHHELD.into(),
@@ -263,7 +272,15 @@ fn public_url(url: &str) -> String {
     let (rest, query) = rest.split_once(['?', '#', ';']).map_or((rest, ""), |(rest, _)| (rest, WITHHELD));
     let segments = rest.split('/').enumerate().map(|(n, segment)| {
         let is_host = n == 0 && !url.split('@').next().is_some_and(|head| !user.is_empty() && head.contains('?'));
-        if is_host || SEGMENTS.contains(&segment) || is_reference(segment) { segment } else { WITHHELD }
+        match segment {
+            host if is_host => host
+                .split('.')
+                .map(|label| if label.len() >= 16 && looks_generated(label) { WITHHELD } else { label })
+                .collect::<Vec<_>>()
+                .join("."),
+            _ if SEGMENTS.contains(&segment) || is_reference(segment) => segment.into(),
+            _ => WITHHELD.into(),
+        }
     });
     let (at, mark) = (if user.is_empty() { "" } else { "@" }, if query.is_empty() { "" } else { "?" });
     format!("{scheme}://{user}{at}{}{mark}{query}", segments.collect::<Vec<_>>().join("/"))
@@ -291,6 +308,11 @@ mod tests {
             (json!({"command": "A_KEY=plum node s.js --pin plum"}), "A_KEY=* * s.js --pin *"),
             (json!({"command": "sh", "args": ["-c", "run --x plum", "${TOKEN}", "${T:-plum}"]}), "sh -c * ${TOKEN} *"),
             (json!({"command": "pg", "args": ["postgres://u:p/lum@db:5432/plum"]}), "pg postgres://*@db:5432/*"),
+            (json!({"url": "https://9fq2xlm7rt4vb8nk3hd6.example.com/mcp"}), "https://*.example.com/mcp"),
+            (
+                json!({"command": "docker", "args": ["run", "--rm", "mcp/fetch", "-k", "mcp_plum"]}),
+                "docker run --rm mcp/fetch -k *",
+            ),
             (json!({"url": "https://example.com/s/plum/mcp?k=plum"}), "https://example.com/*/*/mcp?*"),
             (json!({"url": "https://example.com/mcp?k=a@plum"}), "https://*@*"),
         ] {

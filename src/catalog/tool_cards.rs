@@ -18,12 +18,12 @@ const SCHEMA_OPENING: &str = "```json\n";
 const SHORT: usize = 1000;
 
 /// The tools of the server that has the id `id`. Their names stay off its own card, since a profile may deny some.
-pub fn derive(db: &Connection, id: &CardId, server: &mut Card) -> Result<Vec<Card>> {
-    let tools = Tool::all_of(db, id)?;
+pub fn derive(db: &Connection, key: &str, id: &CardId, server: &mut Card) -> Result<Vec<Card>> {
+    let tools = Tool::all_of(db, key)?;
     server.tokens = (!tools.is_empty()).then(|| tools.iter().map(Tool::tokens).sum());
     if server.description.starts_with(UNDESCRIBED) {
         server.description =
-            Snapshot::of(db, id)?.and_then(|snapshot| snapshot.about).unwrap_or(server.description.clone());
+            Snapshot::of(db, key)?.and_then(|snapshot| snapshot.about).unwrap_or(server.description.clone());
     }
     let card = |tool: Tool| {
         let whole = (tool.description.len() > SHORT).then(|| tool.description.clone());

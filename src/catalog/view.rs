@@ -75,6 +75,13 @@ impl Catalog<'_> {
         Ok(self.index.get(id, self.scope)?.map(|entry| Entry { disabled: manifest.is_disabled(&entry.id), ..entry }))
     }
 
+    /// What in a folder belongs to cards that are denied or disabled, from the folder's top.
+    pub fn hidden_in(&self, folder: &str) -> Result<Vec<PathBuf>> {
+        let mut cards = self.index.below(&format!("{folder}/"), self.scope)?;
+        cards.retain(|(entry, _)| self.seen(entry.clone()).is_none_or(|entry| entry.disabled));
+        Ok(cards.iter().map(|(_, path)| path[folder.len() + 1..].trim_end_matches("SKILL.md").into()).collect())
+    }
+
     /// The tools of a server.
     pub fn tools(&self, server: &CardId) -> Result<Vec<Entry>> {
         let tools = self.index.starting_with(&format!("{}:{}/", Kind::Tool, server.name), self.scope)?;

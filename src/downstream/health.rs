@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::connection::Dialect;
 use crate::error::Result;
-use crate::ids::{CardId, named};
+use crate::ids::named;
 use crate::store::database::{Json, Sql};
 use crate::text;
 use crate::time::Moment;
@@ -65,12 +65,12 @@ impl Snapshot {
         Self { error: Some(error.into()), ..Self::new(status) }
     }
 
-    pub fn of(db: &Connection, server: &CardId) -> Result<Option<Self>> {
+    pub fn of(db: &Connection, server: &str) -> Result<Option<Self>> {
         Ok(db.value("SELECT snapshot FROM health WHERE server = ?", [server])?.map(|Json(snapshot)| snapshot))
     }
 
     /// A failure keeps what was known of the server from before.
-    pub fn store(&self, db: &Connection, server: &CardId) -> Result<()> {
+    pub fn store(&self, db: &Connection, server: &str) -> Result<()> {
         let (about, dialect) = Self::of(db, server)?.map(|before| (before.about, before.dialect)).unwrap_or_default();
         let snapshot = Self { about: self.about.clone().or(about), dialect: self.dialect.or(dialect), ..self.clone() };
         db.run("INSERT OR REPLACE INTO health VALUES (?, ?)", (server, Json(snapshot))).map(drop)

@@ -29,6 +29,8 @@ pub enum Endpoint {
 
 pub struct Launch {
     pub id: CardId,
+    /// What its health and tools are stored under.
+    pub key: String,
     pub endpoint: Endpoint,
     /// Values from its definition that its errors and descriptions may echo.
     pub secrets: Vec<String>,

@@ -114,7 +114,7 @@ impl Pool {
     }
 
     async fn start(&self, launch: Arc<Launch>) -> Result<Running, Snapshot> {
-        let (home, id) = (self.home.clone(), launch.id.clone());
+        let (home, id) = (self.home.clone(), launch.key.clone());
         let before = tokio::task::spawn_blocking(move || Snapshot::of(&database::open(&home).ok()?, &id).ok()?)
             .await
             .ok()
@@ -285,8 +285,8 @@ async fn record(home: &Home, launch: &Arc<Launch>, mut snapshot: Snapshot, tools
         let db = database::open(&home)?;
         let transaction = database::begin(&db)?;
         let is_new =
-            Snapshot::of(&db, &launch.id)?.is_none_or(|before| stored.about.is_some() && before.about != stored.about);
-        stored.store(&db, &launch.id)?;
+            Snapshot::of(&db, &launch.key)?.is_none_or(|before| stored.about.is_some() && before.about != stored.about);
+        stored.store(&db, &launch.key)?;
         let has_changed = tools.map_or(Ok(false), |tools| Tool::replace(&db, &launch, &tools))?;
         transaction.commit()?;
         if has_changed || is_new {

@@ -72,8 +72,12 @@ mod orphans {
                 Pid::from_raw(process.file_name().to_str()?.parse().ok().filter(|_| parent == getpid())?)
             });
             let killed = children.filter(|child| kill_process(*child, Signal::KILL).is_ok());
-            if killed.map(|child| waitpid(Some(child), WaitOptions::empty())).count() == 0 {
+            let killed: Vec<_> = killed.collect();
+            if killed.is_empty() {
                 return;
+            }
+            for child in killed {
+                let _ = waitpid(Some(child), WaitOptions::empty());
             }
         }
     }

@@ -5,7 +5,6 @@ use serde_json::Value;
 
 use super::Launch;
 use crate::error::Result;
-use crate::ids::CardId;
 use crate::store::database::{Json, Sql};
 use crate::text;
 
@@ -19,7 +18,7 @@ pub struct Tool {
 }
 
 impl Tool {
-    pub fn all_of(db: &Connection, server: &CardId) -> Result<Vec<Self>> {
+    pub fn all_of(db: &Connection, server: &str) -> Result<Vec<Self>> {
         db.all(
             "SELECT name, description, schema, earlier FROM probed_tools WHERE server = ? ORDER BY name",
             [server],
@@ -40,20 +39,20 @@ impl Tool {
     pub(super) fn replace(db: &Connection, launch: &Launch, tools: &[Self]) -> Result<bool> {
         let names: Vec<_> = tools.iter().map(|tool| &tool.name).collect();
         let sql = "DELETE FROM probed_tools WHERE server = ? AND name NOT IN (SELECT value FROM json_each(?))";
-        let mut changes = db.run(sql, (&launch.id, Json(names)))?;
+        let mut changes = db.run(sql, (&launch.key, Json(names)))?;
         for tool in tools {
             changes += db.run(
                 "INSERT INTO probed_tools (server, name, description, schema) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET earlier = nullif(coalesce(earlier, description), ?3), description = ?3, schema = ?4
                  WHERE description != ?3 OR schema != ?4",
-                (&launch.id, &tool.name, launch.mask(&tool.description), Json(masked(&tool.schema, launch))),
+                (&launch.key, &tool.name, launch.mask(&tool.description), Json(masked(&tool.schema, launch))),
             )?;
         }
         Ok(changes > 0)
     }
 
     /// The user has seen the new descriptions.
-    pub fn accept_changes(db: &Connection, server: &CardId) -> Result<usize> {
+    pub fn accept_changes(db: &Connection, server: &str) -> Result<usize> {
         db.run("UPDATE probed_tools SET earlier = NULL WHERE server = ? AND earlier IS NOT NULL", [server])
     }
 }

@@ -36,7 +36,7 @@ pub fn own_session(db: &Connection, hint: &Hint) -> Result<Option<(i64, i64)>> {
             // After `/clear` both still name the old session, which is then the very one the user is asking about.
             let successor = "SELECT next.id FROM sessions old, sessions next
                              WHERE old.id = ? AND next.place = old.place AND next.harness = old.harness
-                                AND next.parent IS NULL AND next.born >= old.updated ORDER BY next.born DESC";
+                                AND next.follows_clear AND next.born >= old.updated ORDER BY next.born DESC";
             db.value(successor, [row])?.or(row)
         }
     };

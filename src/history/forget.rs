@@ -30,7 +30,8 @@ pub fn sessions(db: &Connection, home: &Home, rows: &[i64]) -> Result<usize> {
     let transaction = database::begin(db)?;
     let rows = Json(rows);
     for sql in [
-        "INSERT OR IGNORE INTO forgotten_sessions SELECT native_id FROM sessions WHERE id IN (SELECT value FROM json_each(?))",
+        "INSERT OR REPLACE INTO forgotten_sessions SELECT native_id, 0 FROM sessions
+         WHERE id IN (SELECT value FROM json_each(?))",
         "INSERT OR IGNORE INTO forgotten_records SELECT key FROM turns WHERE session IN (SELECT value FROM json_each(?))",
         "INSERT OR IGNORE INTO forgotten_records SELECT key FROM actions WHERE session IN (SELECT value FROM json_each(?))",
     ] {
@@ -49,7 +50,9 @@ pub fn string(db: &Connection, home: &Home, settings: &Settings, secret: &str) -
     let transaction = database::begin(db)?;
     let salt: i64 = db.value("SELECT random()", [])?.unwrap_or_default();
     db.run("INSERT INTO forgotten_strings VALUES (?)", [Json(Forgotten::new(secret, salt as u64))])?;
-    let changed = redact_again(db, &redactor(db, settings)?)?;
+    let redactor = redactor(db, settings)?;
+    let changed = redact_again(db, &redactor, |text| redactor.redact_with_remains(text, secret))?;
+    leave_nothing(db)?;
     transaction.commit()?;
     finish(db, home, &lock)?;
     Ok(changed)
@@ -66,17 +69,22 @@ pub fn is_due(db: &Connection, settings: &Settings, redactor: &Redactor) -> Resu
 pub fn enforce(db: &Connection, machine: &Machine, settings: &Settings, redactor: &Redactor, _: &Lock) -> Result<()> {
     let transaction = database::begin(db)?;
     if db.fact("redaction")? != Some(redactor.edition() as i64) {
-        redact_again(db, redactor)?;
+        redact_again(db, redactor, |text| redactor.redact(text))?;
     }
     if db.fact("exclusions")? != Some(exclusions(settings)) {
         // What is no longer excluded has to be read.
-        db.run("DELETE FROM sources WHERE ignored", [])?;
+        db.execute_batch("DELETE FROM sources WHERE ignored; DELETE FROM forgotten_sessions WHERE is_excluded")?;
         db.set_fact("exclusions", exclusions(settings))?;
     }
     if !settings.exclude.is_empty() {
         let places = Projects::load(db, None)?.named_by(&settings.exclude, machine)?;
-        let sql = "SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?))";
-        let rows = db.column(sql, [Json(places.iter().collect::<Vec<_>>())])?;
+        let sql = "INSERT OR IGNORE INTO forgotten_sessions
+                   SELECT native_id, 1 FROM sessions WHERE place IN (SELECT value FROM json_each(?))";
+        db.run(sql, [Json(places.iter().collect::<Vec<_>>())])?;
+        let sql =
+            "WITH excluded AS (SELECT id FROM sessions JOIN forgotten_sessions USING (native_id) WHERE is_excluded)
+                   SELECT id FROM sessions WHERE id IN excluded OR family IN excluded";
+        let rows = db.column(sql, [])?;
         if !rows.is_empty() {
             delete(db, &Json(&rows))?;
         }
@@ -114,12 +122,12 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     Ok(turns)
 }
 
-fn redact_again(db: &Connection, redactor: &Redactor) -> Result<usize> {
+fn redact_again(db: &Connection, redactor: &Redactor, redact: impl Fn(&str) -> Cow<str>) -> Result<usize> {
     let changes = |sql: &str| -> Result<Vec<(i64, String)>> {
         let mut changes = Vec::new();
         for row in db.prepare(sql)?.query_map([], |row| row.try_into())? {
             let (id, Unpacked(text)) = row?;
-            if let Cow::Owned(clean) = redactor.redact(&text) {
+            if let Cow::Owned(clean) = redact(&text) {
                 changes.push((id, clean));
             }
         }
@@ -135,13 +143,8 @@ fn redact_again(db: &Connection, redactor: &Redactor) -> Result<usize> {
         write::replace_text(db, id, &Packed::new(clean))?;
         changed += 1;
     }
-    if changed > 0 {
-        // A cursor remembers the branch.
-        db.run(
-            "UPDATE cursors SET cursor = json_set(cursor, '$.session.branch', (
-                    SELECT branch FROM sessions, sources WHERE sources.path = cursors.path AND sessions.id = session))",
-            [],
-        )?;
+    // A cursor holds a branch and queued prompts. Without one, a transcript that grows is just read from its start.
+    if db.run("DELETE FROM cursors", [])? + changed > 0 {
         leave_nothing(db)?;
     }
     db.set_fact("redaction", redactor.edition() as i64)?;

@@ -80,6 +80,8 @@ pub struct SessionFacts {
     pub branch: Option<String>,
     pub born: Option<Moment>,
     pub compacted: Moment,
+    /// It began when the user cleared another session in the same process.
+    pub follows_clear: bool,
     /// An approval reviewer, summariser or warm-up: it only repeats another session.
     pub machine_made: bool,
 }

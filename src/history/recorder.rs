@@ -98,6 +98,11 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// For words that a reader has to keep in its state.
+    pub fn cleaned(&self, words: &str) -> String {
+        self.clean(words, LONGEST_TURN)
+    }
+
     fn clean(&self, words: &str, limit: usize) -> String {
         // Not `any`: without an early exit, the loop is vectorised.
         let controls = words.bytes().filter(|byte| *byte < b' ' && !matches!(byte, b'\n' | b'\t')).count();

@@ -42,6 +42,25 @@ impl Redactor {
         secrets.extend(self.forgotten.iter().flat_map(|forgotten| forgotten.find(text)));
         mask(text, secrets)
     }
+
+    /// Also masks what is left of `secret` beside a mask, where a rule took only a part of it.
+    pub fn redact_with_remains<'t>(&self, text: &'t str, secret: &str) -> Cow<'t, str> {
+        const SHORTEST: usize = 3;
+        let cuts = || secret.char_indices().map(|(at, _)| secret.split_at(at));
+        let mut remains = Vec::new();
+        for (start, _) in text.match_indices(MASK) {
+            let end = start + MASK.len();
+            let head =
+                cuts().map(|(head, _)| head).rfind(|head| head.len() >= SHORTEST && text[..start].ends_with(head));
+            let tail =
+                cuts().map(|(_, tail)| tail).find(|tail| tail.len() >= SHORTEST && text[end..].starts_with(tail));
+            remains.push(start - head.map_or(0, str::len)..end + tail.map_or(0, str::len));
+        }
+        match mask(text, remains) {
+            Cow::Borrowed(text) => self.redact(text),
+            Cow::Owned(text) => self.redact(&text).into_owned().into(),
+        }
+    }
 }
 
 fn mask(text: &str, mut secrets: Vec<Range<usize>>) -> Cow<'_, str> {
@@ -79,5 +98,6 @@ mod tests {
         let once = redactor.redact("ACME-42, pin 1234, xblue-héronx, PASSWORD=hunter22");
         assert_eq!(once, "[redacted], pin [redacted], x[redacted]x, PASSWORD=[redacted]");
         assert_eq!(redactor.redact(&once), once);
+        assert_eq!(redactor.redact_with_remains("is [redacted];half done", "first;half"), "is [redacted] done");
     }
 }

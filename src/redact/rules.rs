@@ -77,8 +77,8 @@ const RULES: &[Rule] = &[
     // An upper-case variable or a flag holds a value, whatever that looks like.
     Rule {
         cues: &["passw", "passphrase", "_pass", "_pwd", "secret", "token", "_key", "apikey", "api-key"],
-        pattern: r#"(?:(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|TOKEN|(?:API|ACCESS|SECRET|PRIVATE|AUTH|SIGNING|ENCRYPTION)_?KEY)=|--(?:[a-z]+-)*(?:password|secret|token|api-?key)=)(?:\\?"([^"\r\n\\]{4,})|'([^'\r\n]{4,})|([^\s"'`;&|\\)]{4,}))"#,
-        is_secret: |value| !is_placeholder(value) && !value.contains(['(', '[']),
+        pattern: r#"(?:(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|SECRET|TOKEN|(?:API|ACCESS|SECRET|PRIVATE|AUTH|SIGNING|ENCRYPTION)_?KEY)(?:=| = ?\B)|(?:_PASSWORD|_PASS|_SECRET): +|--(?:[a-z]+-)*(?:(?:secret|token|api-?key)=|password[= ])|<password>)(?:\\?"([^"\r\n\\]{4,})|'([^'\r\n]{4,})|([^\s"'`;&|\\<]{4,}))"#,
+        is_secret: |value| !is_placeholder(value) && !is_expression(value),
     },
     Rule {
         cues: &["passw", "passphrase"],
@@ -88,19 +88,17 @@ const RULES: &[Rule] = &[
     // After a label in code or prose, most values are names and types, so the value has to look the part.
     Rule {
         cues: &["passw", "passphrase", "pwd"],
-        pattern: r#"(?i)(?:pass(?:word|wd|phrase)|\bpwd)[*"']*(?: *[:=][ *]*| is | +)["'`]?([^\s"'`,;()<>\[\]{}\\]{6,})"#,
-        is_secret: |value| {
-            !is_placeholder(value) && !value.contains('/') && has_letter_and_digit(value) && !is_code(value)
-        },
+        pattern: r#"(?i)(?:pass(?:word|wd|phrase)|\bpwd)(?:[*"']* *[:=][ *]*| is | +)["'`]?([^\s"'`,()<>\[\]{}\\]{5,}[^\s"'`,;()<>\[\]{}\\])"#,
+        is_secret: |value| !is_placeholder(value) && !is_path(value) && has_letter_and_digit(value) && !is_code(value),
     },
     Rule {
         cues: &["secret", "token", "key", "credential", "sig=", "signature="],
-        pattern: r#"(?i)(?:(?:secret|token|credentials?|(?:api|access|secret|private|auth|account|license)[ _-]?key)(?:_?(?:id|base|value))?\\?[*"']*(?: *(?::=|=>|[:=])[ *]*| is | +)\\?["'`]?|[?&](?:key|sig|[\w-]*signature)=|(?-i:_KEY)["']? *[:=] *["']?)([\w.~+/=%-]{12,})"#,
-        is_secret: |value| looks_generated(value) && !is_code(value),
+        pattern: r#"(?i)(?:(?:secret|token|credentials?|(?:api|access|secret|private|auth|account|license)[ _-]?key)(?:_?(?:id|base|value))?(?:\\?[*"']* *(?::=|=>|[:=])[ *]*| is | +)\\?["'`]?|[?&](?:key|sig|[\w-]*signature)=|(?-i:_KEY)["']? *[:=] *["']?)([\w.~+/=%-]{12,})"#,
+        is_secret: |value| looks_generated(value) && !is_code(value) && !is_path(value),
     },
     Rule {
-        cues: &["curl ", "mysql", "sshpass "],
-        pattern: r#"curl [^\r\n|;]*?(?:-u|--user) +["']?[^\s:]+:([^\s"']+)|mysql\w* [^\r\n|;]*? -p["']?([^\s"']{3,})|sshpass +-p *["']?([^\s"']+)"#,
+        cues: &["curl ", "mysql", "sshpass ", "redis-cli", " login "],
+        pattern: r#"curl [^\r\n|;]*?(?:-u|--user) +["']?[^\s:]+:([^\s"']+)|(?:^|[\s;|&(])mysql(?:dump|admin)? (?:[^\r\n|;&]*? )?-p["']?([^\s"']{3,})|(?:sshpass +-p *|(?:docker|podman) login [^\r\n|;&]*?-p +|redis-cli [^\r\n|;&]*?-a +)["']?([^\s"']+)"#,
         is_secret: |password| !is_placeholder(password),
     },
 ];
@@ -145,6 +143,24 @@ fn is_placeholder(value: &str) -> bool {
         || value.starts_with("...")
         || lower.starts_with("your") && !has_letter_and_digit(value)
         || ["true", "false", "null", "none", "password", "secret", "token", "string"].contains(&lower.as_str())
+}
+
+/// `getKey()`, `keys[0]`, `--next-flag`: not a value at all.
+fn is_expression(value: &str) -> bool {
+    let called = value.split_once(['(', '[']).is_some_and(|(name, rest)| {
+        name.chars().all(|c| c.is_alphanumeric() || "_.".contains(c))
+            && (rest.is_empty() || value.ends_with([')', ']', ',']))
+    });
+    called || value.starts_with('-') || value.starts_with(super::MASK)
+}
+
+fn is_path(value: &str) -> bool {
+    let has_folders = value.matches('/').count() > 1
+        && value.split('/').any(|part| part.len() > 2 && part.bytes().all(|byte| byte.is_ascii_lowercase()));
+    value.starts_with("~/")
+        || value.starts_with("./")
+        || has_folders
+        || value.contains('/') && value.rsplit('/').next().is_some_and(|name| name.contains('.'))
 }
 
 fn has_letter_and_digit(value: &str) -> bool {
@@ -200,6 +216,14 @@ mod tests {
         ("the password is {}", "hunter", "22"),
         ("password: {}", "Tr0ub4", "dor&3"),
         ("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/", "bPxRfiCYEXAMPLEKEY"),
+        ("POSTGRES_PASSWORD: {}", "correct", "horse"),
+        ("password: {}", "Abc/123;", "def456"),
+        ("API_KEY={}", "abc(123", "defGHI456"),
+        ("SECRET_KEY = '{}'", "insecure-a#b$c9", "!x@k2^m&z*q(w)e"),
+        ("login --password {} now", "correct", "horse"),
+        ("<password>{}</password>", "correct", "horse"),
+        ("docker login -u me -p {}", "correct", "horse"),
+        ("redis-cli -a {} ping", "correct", "horse"),
         ("deploy --token {}", "9f8e7d6c", "5b4a3210"),
         ("x-api-key: {}", "123e4567-e89b-", "12d3-a456-426614174000"),
         ("https://example.com/a?key={}&b=1", "a1B2c3D4", "e5F6g7H8"),
@@ -227,6 +251,9 @@ mod tests {
             "secret = config.oauth2ClientSecret",
             "commit 9f8e7d6c5b4a32109f8e7d6c5b4a32109f8e7d6c fixed the token bug",
             "ssh://git@example.com:22/r.git and http://localhost:3000/@me",
+            "grep \"^API_KEY\" /home/dev32/worktrees/2026-03-18/.env",
+            "find /var/lib/mysql -name x -print",
+            "API_KEY = os.environ[\"API_KEY\"]; MAX_TOKEN = limit; TOKEN=get_token()",
             "password hashing uses argon2id",
         ] {
             assert_eq!(Redactor::default().redact(text), text);

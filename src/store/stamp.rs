@@ -16,6 +16,16 @@ impl Stamp {
         fs::metadata(path).map_or(Self::ABSENT, |metadata| Self::of(&metadata))
     }
 
+    /// What stays the same when a folder is moved, and differs when it is made again. Inodes alone are reused.
+    pub fn identity(path: &Path) -> Option<String> {
+        let metadata = fs::metadata(path).ok()?;
+        Some(format!(
+            "{}-{}",
+            identity(&metadata),
+            metadata.created().ok()?.duration_since(UNIX_EPOCH).ok()?.as_nanos()
+        ))
+    }
+
     pub fn of(metadata: &Metadata) -> Self {
         let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let facts =

@@ -148,3 +148,20 @@ fn a_name_cannot_escape_the_registry() {
             .is_some_and(|folder| folder.ends_with("registry") || folder.ends_with("bootstrap")))
     );
 }
+
+#[test]
+fn projects_do_not_take_names_from_each_other_or_from_the_user() {
+    let sandbox = Sandbox::new();
+    for name in ["shop", "blog"] {
+        sandbox.repository(name, &format!("git@example.com:acme/{name}"));
+        sandbox.skill(&format!("{name}/.claude/skills/deploy"), name, "");
+        assert_eq!(sandbox.at(name).cards(""), ["skill:deploy"]);
+    }
+    let file = sandbox.at("shop").json("describe skill:deploy")["file"].as_str().unwrap().to_owned();
+    sandbox.append(&file[2..], "walrus");
+    sandbox.skill(".claude/skills/deploy", "mine", "");
+    assert_eq!(sandbox.at("shop").cards(""), ["skill:deploy", "skill:deploy@shop"]);
+    holds!(sandbox.at("shop").acg("describe skill:deploy@shop"), "walrus");
+    sandbox.write(".context-gateway/profiles/team.yaml", "deny: [skill:deploy]");
+    assert!(sandbox.at("shop").cards("--profile team").is_empty());
+}

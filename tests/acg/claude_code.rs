@@ -186,3 +186,23 @@ fn a_forks_copy_is_credited_to_the_original_whichever_is_read_first() {
         holds!(sandbox.acg("describe bbbb2222"), "Forked from: session:aaaa1111");
     }
 }
+
+#[test]
+fn a_queued_prompt_is_kept_once_however_it_is_recorded() {
+    let sandbox = Sandbox::new();
+    let queue = |operation: &str, content: &str| json!({ "type": "queue-operation", "operation": operation, "content": content });
+    let session = Claude::new("aaaa1111").record(queue("enqueue", "first")).record(queue("dequeue", "")).user("first");
+    let session = session.record(queue("enqueue", "second")).save(&sandbox);
+    sandbox.acg("sync");
+    session
+        .record(queue("remove", ""))
+        .record(queue("enqueue", "third"))
+        .record(queue("remove", "third"))
+        .record(json!({ "type": "attachment", "attachment": { "type": "queued_command", "prompt": "third" } }))
+        .record(queue("enqueue", "taken back"))
+        .record(queue("popAll", "taken back"))
+        .tool("Agent", json!({}), "The type has\nagentId: string, and that is the bug.", false)
+        .save(&sandbox);
+    let report = "report: The type has\nagentId: string, and that is the bug.";
+    assert_eq!(sandbox.conversation("aaaa1111"), ["user: first", "user: second", "user: third", report]);
+}

@@ -113,3 +113,17 @@ fn skills_are_served_through_the_extension_to_clients_that_lack_them() {
     let mut owner = Mcp::start_as(&sandbox, "claude-code", Era::Modern, json!({}), &[]);
     assert_eq!(owner.request("skills/list", json!({}))["skills"], json!([]));
 }
+
+#[test]
+fn a_folder_gives_nothing_that_is_ignored_or_belongs_to_a_hidden_card() {
+    let sandbox = library();
+    sandbox.write("docs/.gitignore", "keys.json");
+    sandbox.write("docs/keys.json", "plumcake");
+    sandbox.skill("docs/deploy", "Ship it", "plumcake");
+    sandbox.write(".context-gateway/profiles/team.yaml", "deny: [skill:deploy]");
+    sandbox.acg("disable doc:docs/guide");
+    holds!(sandbox.acg("load folder:docs --profile team"), "long.csv"; not "keys", "deploy", "guide");
+    for file in ["keys.json", "deploy/SKILL.md", "guide.md"] {
+        sandbox.error(&format!("load folder:docs --profile team '{}'", json!({ "file": file })));
+    }
+}

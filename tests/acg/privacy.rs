@@ -140,3 +140,21 @@ fn a_private_project_is_visible_only_from_inside_it() {
     assert_eq!(sandbox.at("vault/src").found("heron"), ["aaaa1111"]);
     assert_eq!(sandbox.at("clone").found("heron"), ["aaaa1111"]);
 }
+
+#[test]
+fn a_subagent_is_as_private_as_its_parent_wherever_it_ran_and_whichever_is_read_first() {
+    for (setting, parent_first) in [("private", true), ("private", false), ("exclude", true), ("exclude", false)] {
+        let sandbox = Sandbox::new();
+        sandbox.settings(&format!("{setting}: [vault]"));
+        let parent = Claude::new("aaaa1111").at("/work/vault").user("go");
+        let child = Claude::new("aaaa1111").at("/scratch").on("2026-03-05").agent(WORD);
+        let mut files = [(parent.file(), parent), (".claude/projects/-project/agent-a1.jsonl".into(), child)];
+        files.rotate_left(usize::from(!parent_first));
+        for (file, session) in files {
+            sandbox.write(&file, session.lines(0));
+            sandbox.acg("sync");
+        }
+        assert!(sandbox.found(WORD).is_empty());
+        assert!(setting == "private" || sandbox.files_holding(WORD).is_empty());
+    }
+}

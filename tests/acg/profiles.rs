@@ -88,6 +88,7 @@ fn an_unknown_or_broken_profile_is_an_error() {
         ("denny: ['*']", "denny"),
         ("deny: [prod-db]", "server:prod-db"),
         ("deny: [", "line"),
+        ("deny: skill:a, skill:b", "[a, b]"),
         (pins, "most is 5"),
     ] {
         let sandbox = home(profile);

@@ -79,3 +79,20 @@ fn a_better_match_in_another_project_is_pointed_out_and_not_shown() {
     assert!(reply.starts_with("No strong match in project shop"));
     holds!(reply, "project blog matches better", "--all-projects"; not "bbbb2222");
 }
+
+#[test]
+fn a_repository_keeps_its_past_when_it_moves_or_gains_a_remote_and_a_new_one_in_its_place_does_not_get_it() {
+    let sandbox = Sandbox::new();
+    sandbox.at("w").git(&["init", "-q"]);
+    session(&sandbox, "1-early", "w");
+    sandbox.acg("sync");
+    sandbox.at("w").git(&["remote", "add", "origin", "git@example.com:acme/pay"]);
+    session(&sandbox, "2-late", "w");
+    sandbox.acg("sync");
+    fs::rename(sandbox.path("w"), sandbox.path("moved")).unwrap();
+    session(&sandbox, "3-stranger", sandbox.repository("w", "git@example.com:other/blog"));
+    assert_eq!(found(&sandbox.at("moved"), ""), ["1-early", "2-late"]);
+    assert_eq!(found(&sandbox.at("w"), ""), ["3-stranger"]);
+    sandbox.settings("private: [example.com/acme/*]");
+    assert_eq!(found(&sandbox, ""), ["3-stranger"]);
+}

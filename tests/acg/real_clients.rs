@@ -133,3 +133,26 @@ fn the_inspector_finds_no_fault_in_either_era() {
         assert_eq!(listed["tools"].as_array().unwrap().len(), 5);
     }
 }
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn an_exclusive_server_is_off_in_the_real_clients_and_comes_back() {
+    let (sandbox, model) = (Sandbox::new(), ScriptedModel::start());
+    let program = installed("python/bin/mcp-server-time");
+    claude(&sandbox, &model, &["mcp", "add", "-s", "user", "clock", "--", program.to_str().unwrap()]);
+    codex(&sandbox, &["mcp", "add", "clock", "--", program.to_str().unwrap()]);
+    sandbox.acg("servers proxy clock --exclusive");
+    // Claude Code rewrites its whole file here, and has to keep what is parked in it.
+    claude(&sandbox, &model, &["mcp", "add", "-s", "user", "acg", "--", ACG, "mcp"]);
+    holds!(claude(&sandbox, &model, &["mcp", "list"]); not "clock");
+    holds!(codex(&sandbox, &["mcp", "list"]), "disabled");
+    model.on(
+        "[time]",
+        [Use("mcp__acg__call", json!({ "id": "tool:clock/get_current_time", "args": { "timezone": "Asia/Tokyo" } }))],
+    );
+    claude(&sandbox, &model, &["-p", "[time] in Tokyo?"]);
+    holds!(model.shown("[time]"), "+09:00");
+    sandbox.acg("servers direct clock");
+    holds!(claude(&sandbox, &model, &["mcp", "list"]), "clock");
+    holds!(codex(&sandbox, &["mcp", "list"]); not "disabled");
+}

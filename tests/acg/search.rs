@@ -139,7 +139,9 @@ fn claude_codes_own_session_is_known_under_continue_and_after_clear() {
     server.meta["claudecode/toolUseId"] = "toolu_1".into();
     server.search("heron");
     holds!(server.search("heron"); not "session:before");
-    Claude::new("after").on("2026-03-06").user("heron").save(&sandbox);
+    Claude::new("beside").on("2026-03-05").user("heron").save(&sandbox);
+    eventually("a session beside it", || server.search("heron").contains("session:beside"));
+    Claude::new("after").on("2026-03-06").user("<command-name>/clear</command-name>").user("heron").save(&sandbox);
     eventually("the cleared session", || server.search("heron").contains("session:before"));
     holds!(server.search("heron"); not "session:after");
 }

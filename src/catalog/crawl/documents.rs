@@ -120,7 +120,7 @@ impl Crawl<'_> {
         card.tags = document.list("tags");
         card.path = Some(self.shown(path));
         card.tokens = Some(text::tokens(document.body.trim().replace('\r', "").len()));
-        self.assets.push(Asset::new(card, document.body));
+        self.assets.push(Asset::new(card, &format!("{}\n{}", document.description(), document.body.trim())));
     }
 
     /// A subagent or command that is an entry of a configuration file. That file may hold secrets, so `load` never

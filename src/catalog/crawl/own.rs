@@ -60,10 +60,9 @@ impl Crawl<'_> {
         let name = documents::file_name(root);
         let readme =
             self.text(&root.join("README.md")).and_then(|text| Some(Document::parse(&text).ok()?.description()));
-        let top: Vec<_> = self.list(root).iter().take(40).map(|path| documents::file_name(path)).collect();
         let card =
             self.card(Kind::Folder, &name, &readme.unwrap_or_else(|| format!("The folder {}", self.shown(root))), root);
-        let card = Card { path: Some(self.shown(root)), body: format!("Holds: {}", top.join(", ")), ..card };
+        let card = Card { path: Some(self.shown(root)), ..card };
         self.assets.push(Asset::new(card, &self.shown(root)));
 
         let first = self.assets.len();

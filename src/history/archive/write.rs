@@ -2,7 +2,7 @@
 
 use rusqlite::Connection;
 
-use super::Packed;
+use super::{Packed, Unpacked};
 use crate::error::Result;
 use crate::history::model::{Action, Event, Key, Role, SessionFacts, Turn};
 use crate::history::projects::PlaceId;
@@ -34,14 +34,26 @@ impl<'a> SessionWriter<'a> {
         let parent = facts.parent.as_ref().map(id_of).transpose()?.filter(|parent| *parent != id);
         let top = facts.root.as_ref().map(id_of).transpose()?.or(parent).unwrap_or(id);
         let last_turn = db.value(
-            "UPDATE sessions SET place = coalesce(place, ?2), parent = coalesce(parent, ?3),
+            "UPDATE sessions SET place = coalesce(place, (SELECT place FROM sessions WHERE id = ?4), ?2),
+                parent = coalesce(parent, ?3),
                 family = coalesce(family, (SELECT family FROM sessions WHERE id = ?4), ?4),
                 forked_from = coalesce(?5, forked_from), branch = coalesce(?6, branch), born = coalesce(born, ?7),
-                compacted = max(compacted, ?8)
+                compacted = max(compacted, ?8), follows_clear = ?9
              WHERE id = ?1 RETURNING last_turn",
-            (id, place, parent, top, &facts.forked_from, &facts.branch, facts.born, facts.compacted),
+            (
+                id,
+                place,
+                parent,
+                top,
+                &facts.forked_from,
+                &facts.branch,
+                facts.born,
+                facts.compacted,
+                facts.follows_clear,
+            ),
         )?;
         let last_turn = last_turn.unwrap_or_default();
+        gather_subagents(db, id)?;
         let has_forgotten_records = db.value::<bool>("SELECT 1 FROM forgotten_records LIMIT 1", [])?.is_some();
         Ok(Self {
             db,
@@ -158,6 +170,21 @@ impl<'a> SessionWriter<'a> {
         self.db.run(sql, (original, fork))?;
         Ok(precedes)
     }
+}
+
+/// A subagent is in its parent's project wherever it ran. Those that were read before their parent are moved there.
+fn gather_subagents(db: &Connection, parent: i64) -> Result<()> {
+    let sql = "UPDATE sessions SET place = (SELECT place FROM sessions WHERE id = ?1)
+               WHERE family = ?1 AND place != (SELECT place FROM sessions WHERE id = ?1) RETURNING id";
+    for moved in db.column::<i64>(sql, [parent])? {
+        // The index knows a turn's place, and follows only turns that are written again.
+        for (turn, Unpacked(text)) in
+            db.all("SELECT id, text FROM turns WHERE session = ?", [moved], |row| row.try_into())?
+        {
+            replace_text(db, turn, &Packed::new(text))?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives a stored turn other words. It keeps its number, and takes a new place in the sequence.

@@ -40,19 +40,39 @@ pub struct Projects {
 
 impl Projects {
     pub fn load(db: &Connection, here: Option<Place>) -> Result<Self> {
-        let sql = "SELECT id, cwd, root, name, nullif(recorded_remote, ''), remote, evidence FROM places ORDER BY id";
+        let sql = "SELECT id, cwd, root, name, nullif(recorded_remote, ''), remote, evidence, repository
+                   FROM places ORDER BY id";
         let mut places = db.all(sql, [], |row| {
             let (cwd, root, name) = (row.get(1)?, row.get(2)?, row.get(3)?);
             Ok((
                 row.get(0)?,
-                Place { cwd, root, name, recorded_remote: row.get(4)?, remote: row.get(5)?, evidence: row.get(6)? },
+                Place {
+                    cwd,
+                    root,
+                    name,
+                    recorded_remote: row.get(4)?,
+                    remote: row.get(5)?,
+                    evidence: row.get(6)?,
+                    repository: row.get(7)?,
+                },
             ))
         })?;
         places.extend(here.map(|place| (HERE, place)));
         Ok(Self::group(places))
     }
 
-    fn group(places: Vec<(PlaceId, Place)>) -> Self {
+    fn group(mut places: Vec<(PlaceId, Place)>) -> Self {
+        // A repository that has moved, or changed its remote, takes its past along.
+        let latest: HashMap<_, _> = places
+            .iter()
+            .filter_map(|(_, it)| Some((it.repository.clone()?, (it.root.clone(), it.remote.clone()))))
+            .collect();
+        for (_, place) in &mut places {
+            if let Some(now) = place.repository.as_ref().and_then(|repository| latest.get(repository)) {
+                (place.root, place.remote) = now.clone();
+            }
+        }
+
         // What git said of a root outranks what a transcript said, and a later word outranks an earlier one.
         let mut roots: HashMap<&str, &str> = HashMap::default();
         let all = || places.iter().map(|(_, place)| place);
@@ -67,7 +87,7 @@ impl Projects {
             let mut above = path::ancestors(&place.root).take(if is_gone { usize::MAX } else { 1 });
             let inherited = above.find_map(|folder| roots.get(folder).filter(|_| !path::is_homelike(folder)).copied());
             let own = (!is_gone).then_some(&*place.root);
-            place.recorded_remote.as_deref().or(inherited).or(own).map(str::to_owned)
+            place.recorded_remote.as_deref().or(place.remote.as_deref()).or(inherited).or(own).map(str::to_owned)
         };
         let known: Vec<_> = all().map(certain).collect();
 
@@ -135,20 +155,26 @@ impl Projects {
     }
 }
 
-/// The id of the place where a session ran. A new place is inspected now, while its folder may still exist.
+/// The id of the place where a new session ran. Its folder is inspected now, while it may still exist.
 pub fn record(db: &Connection, session: &SessionFacts, machine: &Machine) -> Result<PlaceId> {
     let recorded = session.cwd.as_deref().unwrap_or_default();
     let (cwd, remote) = (path::join("", recorded), session.remote.as_deref().unwrap_or_default());
-    if let Some(id) = db.value("SELECT id FROM places WHERE cwd = ? AND recorded_remote = ?", (&cwd, remote))? {
-        return Ok(id);
-    }
     let mut place = Place::inspect(recorded, machine);
     // Claude Code writes HEAD where there is no repository.
     if place.evidence == Evidence::Gone && session.branch.as_deref().is_some_and(|branch| branch != "HEAD") {
         place.evidence = Evidence::Branch;
     }
-    let row = (cwd, remote, place.root, place.name, place.remote, place.evidence);
-    db.run("INSERT INTO places (cwd, recorded_remote, root, name, remote, evidence) VALUES (?, ?, ?, ?, ?, ?)", row)?;
+    // Of a folder that has gone, what was seen earlier is the best there is.
+    let is_gone = !matches!(place.evidence, Evidence::Repository | Evidence::Plain);
+    let known = "SELECT max(id) FROM places WHERE cwd = ?1 AND recorded_remote = ?2
+                    AND (?3 OR root = ?4 AND remote IS ?5 AND evidence = ?6 AND repository IS ?7)";
+    if let Some(id) =
+        db.value(known, (&cwd, remote, is_gone, &place.root, &place.remote, place.evidence, &place.repository))?
+    {
+        return Ok(id);
+    }
+    let sql = "INSERT INTO places (cwd, recorded_remote, root, name, remote, evidence, repository) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    db.run(sql, (cwd, remote, place.root, place.name, place.remote, place.evidence, place.repository))?;
     Ok(db.last_insert_rowid())
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{path, remote};
 use crate::ids::named;
-use crate::store::{Machine, file};
+use crate::store::{Machine, Stamp, file};
 
 named! {
     /// How a place's root is known.
@@ -32,6 +32,8 @@ pub struct Place {
     /// What git's configuration said.
     pub remote: Option<String>,
     pub evidence: Evidence,
+    /// The identity of its git folder on disk.
+    pub repository: Option<String>,
 }
 
 impl Place {
@@ -40,12 +42,13 @@ impl Place {
         let cwd = path::join("", cwd);
         let place = |root: &str, name: &str, remote, evidence| {
             let (root, name) = (root.into(), name.trim_end_matches(".git").into());
-            Self { cwd: cwd.clone(), root, name, recorded_remote: None, remote, evidence }
+            Self { cwd: cwd.clone(), root, name, recorded_remote: None, remote, evidence, repository: None }
         };
         let folder = on_disk.as_deref().unwrap_or(Path::new(&cwd));
         if let Some(common) = checkout(folder, machine).and_then(|checkout| common_folder(&checkout)) {
+            let identity = Stamp::identity(&common);
             let (root, remote) = repository(common);
-            return place(&root, path::last(&root), remote, Evidence::Repository);
+            return Self { repository: identity, ..place(&root, path::last(&root), remote, Evidence::Repository) };
         }
         match (worktree_layout(&cwd), on_disk) {
             (Some((root, name)), _) => place(root, name, None, Evidence::Layout),

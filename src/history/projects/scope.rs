@@ -165,8 +165,9 @@ impl Scope {
             [only] => Ok(only.clone()),
             [] => {
                 let names: HashSet<_> = self.visible().map(|member| self.projects.name(member.id).to_owned()).collect();
-                let nearest = text::list(ids::nearest(asked, names).into_iter().chain(["\"*\" for all".into()]));
-                refuse!("No project `{asked}` has history that is visible from here. Try {nearest}.")
+                let nearest = text::list(ids::nearest(asked, names));
+                let hint = if nearest.is_empty() { nearest } else { format!(" Nearest: {nearest}.") };
+                refuse!("No project `{asked}` has history that is visible from here.{hint}")
             }
             _ if found.contains(&self.here().project) && !found.iter().any(|project| project == asked) => {
                 Ok(self.here().project.clone())
@@ -197,7 +198,11 @@ fn hidden(projects: &Projects, viewer: &Viewer) -> Result<HashSet<PlaceId>> {
         hidden.extend(
             private
                 .iter()
-                .filter(|member| here.is_none_or(|here| here.project != member.project))
+                .filter(|member| {
+                    here.is_none_or(|here| {
+                        here.project != member.project && path::below(&member.place.root, &here.place.cwd).is_none()
+                    })
+                })
                 .map(|member| member.id),
         );
     }

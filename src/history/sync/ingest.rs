@@ -95,9 +95,15 @@ impl Keeper<'_> {
             || db.value::<bool>(forgotten, (&facts.native_id, &facts.parent, &facts.root))?.is_some();
         let mut session = None;
         if !is_ignored && !batch.events.is_empty() {
-            let place = projects::record(db, facts, self.syncer.machine)?;
+            let known = "SELECT place FROM sessions WHERE native_id = ? AND harness = ?";
+            let place = match db.value(known, (&facts.native_id, format.harness))? {
+                Some(place) => place,
+                None => projects::record(db, facts, self.syncer.machine)?,
+            };
             is_ignored = self.is_excluded(place)?;
-            if !is_ignored {
+            if is_ignored {
+                db.run("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, 1)", [&facts.native_id])?;
+            } else {
                 let mut writer = SessionWriter::open(db, format.harness, facts, place)?;
                 writer.write(&batch.events)?;
                 self.synced.turns += writer.new_turns;

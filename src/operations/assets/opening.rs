@@ -73,7 +73,10 @@ impl Opening {
             _ if let Some(server) = id.server().map(|server| catalog.server(&server)).transpose()?.flatten() => {
                 format!("{}\n\n{}\n\n{}", card.description, card.body, activate(cx, &catalog, &server)?)
             }
-            Some(path) => self.content(&card, &path)?,
+            Some(path) if !path.exists() => {
+                refuse!("{} is not on this machine. The card may be another's.", cx.machine.tilde(&path))
+            }
+            Some(path) => self.content(&card, &path, &catalog.hidden_in(card.path.as_deref().unwrap_or_default())?)?,
             None if self.file.is_some() => refuse!("{id} has no files."),
             None if id.kind == Kind::Plugin => {
                 let prefix = format!("{}:", id.name.split('@').next().unwrap_or_default());
@@ -91,7 +94,8 @@ impl Opening {
         })
     }
 
-    fn content(&self, card: &Card, path: &Path) -> Result<String> {
+    /// `hidden` is what a folder must not give, since it belongs to cards that the caller may not use.
+    fn content(&self, card: &Card, path: &Path, hidden: &[PathBuf]) -> Result<String> {
         let folder = if card.id.kind == Kind::Skill && !path.is_dir() {
             path.parent()
         } else {
@@ -104,12 +108,19 @@ impl Opening {
             return content::body(path);
         };
         let root = &dunce::canonicalize(folder).at(folder)?;
+        let is_hidden = |file: &Path| hidden.iter().any(|hidden| file.starts_with(root.join(hidden)));
+        let listing = |folder: &Path| {
+            content::files(root, folder)
+                .into_iter()
+                .filter(|file| !is_hidden(&root.join(file)))
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
         match self.file.as_deref().map(|file| content::confine(root, file)).transpose()? {
+            Some(file) if is_hidden(&file) => Err(content::absent(self.file.as_deref().unwrap_or_default())),
             Some(file) if !file.is_dir() => content::read(&file),
-            Some(inner) => Ok(content::files(root, &inner).join("\n")),
-            None if path.is_dir() => {
-                Ok(format!("Files, each to be loaded as `file`:\n{}", content::files(root, root).join("\n")))
-            }
+            Some(inner) => Ok(listing(&inner)),
+            None if path.is_dir() => Ok(format!("Files, each to be loaded as `file`:\n{}", listing(root))),
             None => {
                 let mut files = content::files(root, root);
                 files.retain(|file| !file.eq_ignore_ascii_case("SKILL.md"));

@@ -21,6 +21,6 @@ impl Operation for Reindex {
     type Output = Report;
 
     fn run(self, cx: &Context) -> Result<Report> {
-        Ok(Report { history: None, cards: cx.refresh_catalog(Depth::Rewrite)?, problems: cx.catalog()?.problems()? })
+        Ok(Report { history: None, cards: cx.refresh_catalog(Depth::Rewrite)?, problems: cx.catalog_problems()? })
     }
 }

@@ -26,9 +26,8 @@ impl Operation for Enable {
 
     fn run(self, cx: &Context) -> Result<Said> {
         let Entry { id, disabled, .. } = card(cx, &self.id)?;
-        if let Some(server) = id
-            .server()
-            .filter(|server| cx.catalog().is_ok_and(|it| it.manifest().is_ok_and(|it| it.is_disabled(server))))
+        if let Some(server) =
+            id.owners().find(|server| cx.catalog().is_ok_and(|it| it.manifest().is_ok_and(|it| it.is_disabled(server))))
         {
             refuse!("{id} goes with {server}, which is disabled. Enable that first.");
         }

@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::gateway::Connections;
 use super::live::Phase;
 use super::{Answer, Any, Caller, Effect, Entry, Gateway, Surface, Work};
-use crate::catalog::{Asset, Catalog, Changes, Depth, Index, Manifest, Profile, Profiles, Refresher, Workspace};
+use crate::catalog::{
+    Asset, Catalog, Changes, Depth, Index, Manifest, Problem, Profile, Profiles, Refresher, Workspace,
+};
 use crate::downstream::Pool;
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
@@ -226,6 +228,12 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// The files that could not be catalogued. Their names could give away a card that the agent's profile denies.
+    pub fn catalog_problems(&self) -> Result<Vec<Problem>> {
+        let is_users = self.is_command() && self.caller.profile.is_none();
+        if is_users || !self.profiles.name_cards() { self.catalog()?.problems() } else { Ok(Vec::new()) }
+    }
+
     pub fn sources_step(&self) -> &'static str {
         if self.is_command() { "acg sources" } else { "load op:list_sources" }
     }
@@ -244,7 +252,10 @@ impl<'a> Context<'a> {
         let find = || {
             let top = projects::checkout(&self.caller.cwd, &self.machine).unwrap_or(self.caller.cwd.clone());
             let place = Place::inspect(&top.to_string_lossy(), &self.machine);
-            (!self.machine.home.starts_with(&top)).then(|| Workspace::new(top, &place.name, &place.root))
+            (!self.machine.home.starts_with(&top)).then(|| {
+                let project = place.remote.unwrap_or(place.root);
+                Workspace::new(top, projects::path::last(&project), &project)
+            })
         };
         self.workspace.get_or_init(find).as_ref()
     }

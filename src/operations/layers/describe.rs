@@ -80,7 +80,7 @@ fn card(cx: &Context, id: &CardId) -> Result<Described> {
     Ok(Described {
         disabled: entry.disabled,
         proxy,
-        health: server.map(|server| Checked::stored(cx, &server)).transpose()?,
+        health: server.map(|_| Checked::stored(cx, &entry)).transpose()?,
         tools: if id.kind == Kind::Server {
             catalog.tools(&entry.id)?.into_iter().map(|tool| tool.id).collect()
         } else {

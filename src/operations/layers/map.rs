@@ -65,7 +65,7 @@ fn overview(cx: &Context) -> Result<Overview> {
     if let Err(error) = catalog.manifest() {
         cx.note(error.to_string());
     }
-    let problems = catalog.problems()?.len();
+    let problems = cx.catalog_problems()?.len();
     if problems > 0 {
         cx.note(format!("{} could not be catalogued; {} says why.", text::count(problems, "file"), cx.sources_step()));
     }

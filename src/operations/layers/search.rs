@@ -129,7 +129,7 @@ impl Search {
             let spare = if self.filters.available_only { SPARE } else { 1 };
             results.cards = catalog.search(&query, self.filters.kind, self.filters.include_disabled, most * spare)?;
             if self.filters.available_only {
-                Reacher::keep_available(cx, &catalog, &mut results.cards, |found| &found.entry.id)?;
+                Reacher::keep_available(cx, &catalog, &mut results.cards, |found| &found.entry)?;
                 results.cards.truncate(most);
             }
             if let Some(top) = results.cards.iter_mut().find(|found| found.entry.id.kind == Kind::Tool) {
@@ -141,6 +141,9 @@ impl Search {
             self.recall(cx, corpus, &query, limit, budget, &mut results)?;
         }
         results.is_strong |= is_card_strong;
+        if results.hits.is_empty() && self.filters.history != Narrowing::default() {
+            cx.note("The filters may be what leaves nothing. An empty query lists the sessions that pass them.");
+        }
         results.next = next(cx, &results);
         Ok(results)
     }

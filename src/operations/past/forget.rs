@@ -8,7 +8,7 @@ use crate::catalog::{Depth, Index};
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
 use crate::history::forget;
-use crate::history::projects::Reach;
+use crate::history::projects::{Reach, Standing};
 use crate::ids::Id;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;
@@ -47,7 +47,7 @@ impl Operation for Forget {
                     refuse!("Only whole sessions are forgotten by id. To mask some words, run `acg forget --secret`.");
                 }
                 cx.syncer().all()?;
-                let session = Session::find(cx.db, &cx.scope(Some("*"))?, &session_of(&id))?;
+                let session = Session::find(cx.db, &cx.scope(Some("*"))?, &session_of(&id)).map_err(unseen)?;
                 (
                     session.with_descendants(cx.db)?,
                     format!("{} \"{}\"", session.provenance(), session.title),
@@ -56,11 +56,17 @@ impl Operation for Forget {
             }
             (None, Some(project), None) => {
                 cx.syncer().all()?;
-                let scope = cx.scope(Some(&project))?;
+                let scope = cx.scope(Some(&project)).map_err(unseen)?;
                 if !matches!(scope.reach, Reach::Project(_)) || project.trim().is_empty() {
                     refuse!("Name one project. To erase everything, delete {}.", cx.home.state().display());
                 }
                 let rows = Session::rows_within(cx.db, &scope)?;
+                let below = scope.projects.named_by(std::slice::from_ref(&project), &cx.machine)?;
+                if below.iter().any(|place| scope.standing(*place) == Standing::Elsewhere) {
+                    cx.note(format!(
+                        "Other projects that `{project}` could name, such as those in its subfolders, are kept."
+                    ));
+                }
                 let what = format!("the {} of {}", text::count(rows.len(), "session"), scope.reach);
                 (rows, what, format!("--project {}", text::shell_word(&project)))
             }
@@ -69,6 +75,10 @@ impl Operation for Forget {
         cx.consent(format!("Erase {what} for good?"), format!("acg forget {command}"))?;
         Ok(Forgotten::Sessions { sessions: rows.len(), turns: forget::sessions(cx.db, cx.home, &rows)? })
     }
+}
+
+fn unseen(error: Error) -> Error {
+    Error::Refused(format!("{error} A private project is forgotten from inside it."))
 }
 
 fn string(cx: &Context, secret: &str) -> Result<Forgotten> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::narrowing::session_of;
 use super::stretch::{self, ShownTurn, Stretch};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::history::archive::{Session, StoredTurn};
 use crate::operations::{Context, Effect, Operation};
 
@@ -36,6 +36,9 @@ impl Operation for GetSession {
 
     fn run(self, cx: &Context) -> Result<Stretch> {
         let session = Session::find(cx.db, &cx.scope(Some("*"))?, &session_of(&self.id))?;
+        if self.from > session.last_turn.max(1) {
+            refuse!("{} ends at turn {}.", session.id, session.last_turn);
+        }
         let budget = stretch::budget(self.budget);
         let (mut turns, mut left, mut next) = (Vec::new(), budget, None);
         for turn in StoredTurn::from(cx.db, session.row, self.from, MOST_TURNS.min(budget as u32 / 30))? {

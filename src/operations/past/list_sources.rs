@@ -29,7 +29,7 @@ impl Operation for ListSources {
     fn run(self, cx: &Context) -> Result<Sources> {
         let scope = cx.scope(Some("*"))?;
         let histories = Harness::VARIANTS.iter().map(|harness| SourceSummary::of(cx.db, &scope, &cx.machine, *harness));
-        Ok(Sources { histories: histories.collect::<Result<_>>()?, catalog_problems: cx.catalog()?.problems()? })
+        Ok(Sources { histories: histories.collect::<Result<_>>()?, catalog_problems: cx.catalog_problems()? })
     }
 }
 

@@ -48,7 +48,7 @@ impl Operation for Synchronise {
                 cx.note(format!("{} could not be read; {} says why.", text::count(files, "source"), cx.sources_step()))
             }
         }
-        Ok(Report { history: Some(history), cards, problems: cx.catalog()?.problems()? })
+        Ok(Report { history: Some(history), cards, problems: cx.catalog_problems()? })
     }
 }
 

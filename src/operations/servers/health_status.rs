@@ -3,6 +3,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Entry;
 use crate::downstream::Snapshot;
 use crate::error::Result;
 use crate::ids::{CardId, Kind};
@@ -37,7 +38,7 @@ impl Operation for HealthStatus {
         } else {
             self.ids.iter().map(|id| card(cx, id)).collect()
         };
-        Ok(Checks { servers: servers?.iter().map(|server| Checked::stored(cx, &server.id)).collect::<Result<_>>()? })
+        Ok(Checks { servers: servers?.iter().map(|server| Checked::stored(cx, server)).collect::<Result<_>>()? })
     }
 }
 
@@ -58,8 +59,8 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub fn stored(cx: &Context, id: &CardId) -> Result<Self> {
-        let snapshot = Snapshot::of(cx.db, id)?;
+    pub fn stored(cx: &Context, card: &Entry) -> Result<Self> {
+        let (id, snapshot) = (&card.id, Snapshot::of(cx.db, &card.key())?);
         let is_stale = snapshot.as_ref().is_some_and(|snapshot| snapshot.is_stale(cx.settings.timeouts.health));
         Ok(Self { id: id.clone(), snapshot, is_stale, skipped: None })
     }

@@ -35,14 +35,14 @@ impl Operation for ListServers {
         let manifest = catalog.manifest()?;
         let mut servers = catalog.list(Some(Kind::Server), self.include_disabled)?;
         if self.available_only {
-            Reacher::keep_available(cx, &catalog, &mut servers, |server| &server.id)?;
+            Reacher::keep_available(cx, &catalog, &mut servers, |server| server)?;
         }
         let listed = |entry: Entry| {
             let (clients, tokens) =
                 catalog.card(&entry, &cx.redactor).map(|card| (card.clients, card.tokens)).unwrap_or_default();
             Ok(Listed {
                 proxy: manifest.is_proxied(&entry.id),
-                health: Checked::stored(cx, &entry.id)?.brief(),
+                health: Checked::stored(cx, &entry)?.brief(),
                 clients,
                 tokens,
                 entry,

@@ -1,5 +1,6 @@
 //! From a server's card to reaching it, under the rules of consent.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -29,7 +30,7 @@ impl<'a> Reacher<'a> {
         if server.id.kind != Kind::Server {
             refuse!("{} is not a server.", server.id);
         }
-        Ok(self.survey.of(&self.catalog.card(server, &self.cx.redactor)?))
+        Ok(self.survey.of(&self.catalog.card(server, &self.cx.redactor)?, server.key()))
     }
 
     pub fn launch(&self, definitions: &mut Definitions) -> Result<Launch> {
@@ -57,7 +58,7 @@ impl<'a> Reacher<'a> {
     /// The user has already let the gateway start it.
     pub fn is_allowed(&self, server: &Entry) -> Result<bool> {
         let was_probed =
-            Snapshot::of(self.cx.db, &server.id)?.is_some_and(|snapshot| snapshot.status != Health::Unconfigured);
+            Snapshot::of(self.cx.db, &server.key())?.is_some_and(|snapshot| snapshot.status != Health::Unconfigured);
         Ok(!server.disabled && (self.is_proxied(&server.id) || was_probed && !self.is_off(server)))
     }
 
@@ -69,7 +70,7 @@ impl<'a> Reacher<'a> {
         let probe = async |server: &Entry| {
             let snapshot = if server.status == Some(Status::Latent) && !self.is_proxied(&server.id) {
                 let snapshot = Snapshot::failed(Health::Unconfigured, "no client has it, and its proxy is off");
-                snapshot.store(cx.db, &server.id).map(|()| snapshot)
+                snapshot.store(cx.db, &server.key()).map(|()| snapshot)
             } else {
                 match self.definitions(server).and_then(|mut definitions| self.launch(&mut definitions)) {
                     Ok(launch) => Ok(cx.pool().probe(Arc::new(launch)).await),
@@ -94,35 +95,31 @@ impl<'a> Reacher<'a> {
         cx: &Context,
         catalog: &Catalog,
         items: &mut Vec<T>,
-        id: impl Fn(&T) -> &CardId,
+        entry: impl Fn(&T) -> &Entry,
     ) -> Result<()> {
-        let server_of = |item: &T| id(item).server().or(Some(id(item).clone()).filter(|id| id.kind == Kind::Server));
-        let mut servers: Vec<_> = items.iter().filter_map(server_of).collect();
-        servers.sort();
-        servers.dedup();
-        let mut stale = Vec::new();
-        for server in &servers {
-            if !cx.profiles.are_read_only()
-                && Snapshot::of(cx.db, server)?.is_some_and(|it| it.is_stale(cx.settings.timeouts.health))
-            {
-                stale.extend(catalog.server(server)?);
+        let server_of =
+            |item: &T| entry(item).id.server().or(Some(entry(item).id.clone()).filter(|id| id.kind == Kind::Server));
+        let (mut available, mut stale) = (Vec::new(), Vec::new());
+        for id in items.iter().filter_map(server_of).collect::<BTreeSet<_>>() {
+            let Some(server) = catalog.server(&id)? else { continue };
+            match Snapshot::of(cx.db, &server.key())? {
+                Some(snapshot) if snapshot.is_stale(cx.settings.timeouts.health) && !cx.profiles.are_read_only() => {
+                    stale.push(server)
+                }
+                Some(snapshot) if snapshot.status == Health::Available => available.push(id),
+                _ => {}
             }
         }
         if !stale.is_empty() {
             let reacher = Reacher::new(cx, catalog)?;
-            let (allowed, barred): (Vec<_>, _) =
-                stale.into_iter().partition(|server| reacher.is_allowed(server).unwrap_or(false));
-            let unstarted = allowed
-                .iter()
-                .zip(reacher.probe(&allowed)?)
-                .filter(|(_, found)| found.is_err())
-                .map(|(server, _)| server);
-            let unknown: Vec<_> = barred.iter().chain(unstarted).map(|server| &server.id).collect();
-            servers.retain(|server| !unknown.contains(&server));
+            stale.retain(|server| reacher.is_allowed(server).unwrap_or(false));
+            let is_up =
+                |found: &Result<Snapshot>| found.as_ref().is_ok_and(|snapshot| snapshot.status == Health::Available);
+            available.extend(
+                reacher.probe(&stale)?.iter().zip(stale).filter(|(found, _)| is_up(found)).map(|(_, server)| server.id),
+            );
         }
-        let is_up = |snapshot: Snapshot| snapshot.status == Health::Available;
-        servers.retain(|server| Snapshot::of(cx.db, server).is_ok_and(|snapshot| snapshot.is_some_and(is_up)));
-        items.retain(|item| server_of(item).is_none_or(|server| servers.contains(&server)));
+        items.retain(|item| server_of(item).is_none_or(|server| available.contains(&server)));
         Ok(())
     }
 }

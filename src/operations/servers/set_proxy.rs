@@ -73,7 +73,7 @@ impl Operation for SetProxy {
                 }
             }
         }
-        let tokens: usize = Tool::all_of(cx.db, id)?.iter().map(Tool::tokens).sum();
+        let tokens: usize = Tool::all_of(cx.db, &server.key())?.iter().map(Tool::tokens).sum();
         let clients = text::list::<&crate::ids::Client>(switched);
         lines.push(match (self.proxy, clients.is_empty()) {
             (true, false) => {

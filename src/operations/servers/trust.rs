@@ -44,7 +44,7 @@ impl Operation for Trust {
 
         let transaction = database::begin(cx.db)?;
         definitions.trust(cx.db)?;
-        Tool::accept_changes(cx.db, id)?;
+        Tool::accept_changes(cx.db, &server.key())?;
         transaction.commit()?;
         file::write_generated(&cx.home.downstream_signal(), "")?;
         cx.refresh_catalog(Depth::Sync)?;

@@ -25,7 +25,7 @@ CREATE INDEX sources_in_error ON sources (error) WHERE error IS NOT NULL;
 -- Apart from sources, which every command scans.
 CREATE TABLE cursors (path TEXT PRIMARY KEY, cursor TEXT NOT NULL) STRICT;
 
--- A working directory, and what was known of its repository when it was first seen.
+-- A working directory, and what was known of its repository when a session began there.
 CREATE TABLE places (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     cwd TEXT NOT NULL,
@@ -34,8 +34,10 @@ CREATE TABLE places (
     name TEXT NOT NULL,
     remote TEXT,
     evidence TEXT NOT NULL,
-    UNIQUE (cwd, recorded_remote)
+    -- The identity of its git folder on disk, which lasts through a move and differs after a new clone.
+    repository TEXT
 ) STRICT;
+CREATE INDEX places_by_cwd ON places (cwd);
 
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -57,6 +59,7 @@ CREATE TABLE sessions (
     last_turn INTEGER NOT NULL DEFAULT 0,
     -- Turns up to this time have left the agent's own context.
     compacted INTEGER NOT NULL DEFAULT 0,
+    follows_clear INTEGER NOT NULL DEFAULT 0,
     UNIQUE (native_id, harness)
 ) STRICT;
 CREATE INDEX sessions_by_place ON sessions (place, updated);
@@ -100,17 +103,22 @@ CREATE INDEX actions_by_turn ON actions (session, turn);
 CREATE INDEX actions_awaited ON actions (call) WHERE outcome = 'unknown';
 
 -- What the user asked to forget, so that reading its transcript again does not bring it back.
-CREATE TABLE forgotten_sessions (native_id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+CREATE TABLE forgotten_sessions (
+    native_id TEXT PRIMARY KEY,
+    -- It is only excluded by the settings, which keeps its subagents out too.
+    is_excluded INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
 CREATE TABLE forgotten_records (key INTEGER PRIMARY KEY) STRICT;
 CREATE TABLE forgotten_strings (fingerprint TEXT NOT NULL) STRICT;
 
 -- The cards that this machine crawled. Others in the registry came from a person or another machine.
 CREATE TABLE crawled_cards (
-    id TEXT PRIMARY KEY,
+    id TEXT NOT NULL,
     -- Empty for the user's own assets; otherwise the project's folder under state/projects.
     scope TEXT NOT NULL,
     -- Where the asset is defined. A card keeps its id for as long as one of these remains.
     origins TEXT NOT NULL,
     -- Of the text last generated. A card is rewritten only when this changes, so a hand edit lasts until then.
-    digest INTEGER NOT NULL
+    digest INTEGER NOT NULL,
+    PRIMARY KEY (scope, id)
 ) STRICT, WITHOUT ROWID;

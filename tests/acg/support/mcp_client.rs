@@ -1,7 +1,7 @@
 //! A bare MCP client for either era, so that tests see what is really on the wire.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -32,8 +32,11 @@ impl Mcp {
     }
 
     pub fn start_as(sandbox: &Sandbox, name: &str, era: Era, capabilities: Value, flags: &[&str]) -> Self {
-        let mut process =
-            sandbox.command(ACG).arg("mcp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::over(sandbox.command(ACG).arg("mcp").args(flags), name, era, capabilities)
+    }
+
+    pub fn over(server: &mut Command, name: &str, era: Era, capabilities: Value) -> Self {
+        let mut process = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(process.stdout.take().unwrap());
         let (hello, answer, notifications) = Default::default();
         let mut mcp = Self { process, replies, sent: 0, meta: json!({}), hello, answer, notifications };
@@ -55,7 +58,7 @@ impl Mcp {
 
     pub fn send(&mut self, mut message: Value) {
         message["jsonrpc"] = "2.0".into();
-        writeln!(self.process.stdin.as_mut().unwrap(), "{message}").unwrap();
+        self.process.stdin.as_mut().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
     }
 
     /// Sends a request without waiting, and gives its id.

@@ -1,10 +1,11 @@
+pub mod http;
 mod mcp_client;
 mod sandbox;
 pub mod scripted_model;
 mod transcripts;
 
 pub use mcp_client::{Era, Mcp};
-pub use sandbox::{ACG, Sandbox, eventually, files_below};
+pub use sandbox::{ACG, Sandbox, eventually, files_below, odd_server};
 pub use transcripts::{Claude, Codex};
 
 /// Asserts that a reply holds each of some texts, and none of those after `not`.

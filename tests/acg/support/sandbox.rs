@@ -71,6 +71,22 @@ impl Sandbox {
         );
     }
 
+    /// Gives Claude Code one odd server for each of `modes`, named by it.
+    pub fn odd_servers(&self, modes: &[&str]) {
+        let servers: Value =
+            modes.iter().map(|mode| (*mode, serde_json::json!({ "command": odd_server(), "args": [mode] }))).collect();
+        self.write(".claude.json", serde_json::json!({ "mcpServers": servers }).to_string());
+    }
+
+    /// How many lines of the odd servers' log begin with `event`.
+    pub fn logged(&self, event: &str) -> usize {
+        fs::read_to_string(self.cwd.join("log"))
+            .unwrap_or_default()
+            .lines()
+            .filter(|line| line.starts_with(event))
+            .count()
+    }
+
     /// Just enough of a repository for its project to be known.
     pub fn repository(&self, folder: &str, remote: &str) -> String {
         self.write(&format!("{folder}/.git/config"), format!("[remote \"origin\"]\n\turl = {remote}\n"));
@@ -149,6 +165,11 @@ impl Sandbox {
         };
         files_below(&self.path(".context-gateway")).into_iter().filter(holds).collect()
     }
+}
+
+/// `cargo test` builds it as an example.
+pub fn odd_server() -> String {
+    Path::new(ACG).with_file_name("examples/odd_server").to_str().unwrap().into()
 }
 
 pub fn files_below(folder: &Path) -> Vec<PathBuf> {

@@ -1,12 +1,11 @@
 //! A model on loopback that says what it is told to, in Anthropic's and OpenAI's wire formats.
 
 use std::collections::{HashMap, VecDeque};
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::thread;
 
 use serde_json::{Value, json};
+
+use super::http::{self, Request, Response};
 
 pub enum Step {
     Say(&'static str),
@@ -32,16 +31,9 @@ pub struct ScriptedModel {
 
 impl ScriptedModel {
     pub fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let model = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
-        let state = Arc::clone(&model.state);
-        thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let state = Arc::clone(&state);
-                thread::spawn(move || answer(stream, &state));
-            }
-        });
-        model
+        let state = Arc::<Mutex<State>>::default();
+        let shared = Arc::clone(&state);
+        Self { url: http::serve(move |request| answer(&request, &shared)), state }
     }
 
     pub fn on(&self, marker: &'static str, steps: impl IntoIterator<Item = Step>) {
@@ -54,18 +46,12 @@ impl ScriptedModel {
     }
 }
 
-fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
-    let mut reader = BufReader::new(stream.try_clone().ok()?);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-    let mut body = vec![0; length.unwrap_or(0)];
-    reader.read_exact(&mut body).ok()?;
-    let request: Value = serde_json::from_slice(&body).unwrap_or_default();
-
+fn answer(asked: &Request, state: &Mutex<State>) -> Response {
+    let request: Value = serde_json::from_str(&asked.body).unwrap_or_default();
     let mut state = state.lock().unwrap();
     state.requests.push(request.to_string());
     let id = format!("id_{}", state.requests.len());
-    let is_anthropic = head.first()?.contains("/messages");
+    let is_anthropic = asked.target.contains("/messages");
     let items = request[if is_anthropic { "messages" } else { "input" }].as_array().cloned().unwrap_or_default();
     let is_prompt = |item: &&Value| {
         (item["role"] == "user" || item["type"] == "agent_message") && !item.to_string().contains("\"tool_result\"")
@@ -83,11 +69,7 @@ fn answer(mut stream: TcpStream, state: &Mutex<State>) -> Option<()> {
     let events = if is_anthropic { anthropic(step, &id) } else { openai(step, &id) };
     let body: String =
         events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
-    let head = format!(
-        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\ncontent-length: {}",
-        body.len()
-    );
-    write!(stream, "{head}\r\n\r\n{body}").ok()
+    Response::new(200, "content-type: text/event-stream", body)
 }
 
 fn anthropic(step: Step, id: &str) -> Vec<Value> {

@@ -1,5 +1,6 @@
 //! Claude Code: one JSONL file for each session and for each subagent.
 
+mod queue;
 mod tools;
 mod user_text;
 
@@ -28,7 +29,6 @@ const BOOKKEEPING: &[&str] = &[
     "progress",
     "file-history-snapshot",
     "file-history-delta",
-    "queue-operation",
     "last-prompt",
     "permission-mode",
     "mode",
@@ -71,6 +71,7 @@ struct ClaudeCode {
     title: Key,
     has_custom_title: bool,
     calls: tools::Calls,
+    queue: queue::Queue,
 }
 
 #[derive(Default, Deserialize)]
@@ -78,6 +79,7 @@ struct ClaudeCode {
 struct Record<'a> {
     r#type: Text<'a>,
     subtype: Text<'a>,
+    operation: Text<'a>,
     uuid: Text<'a>,
     timestamp: Text<'a>,
     session_id: Text<'a>,
@@ -144,7 +146,16 @@ impl Reader for ClaudeCode {
             ("attachment", _) => {
                 let attachment: Attachment = json::parse(record.attachment)?;
                 if &*attachment.r#type == "queued_command" {
-                    self.prompt(&record, key, &json::parse::<Prose>(attachment.prompt)?.joined(), out);
+                    let prompt: Prose = json::parse(attachment.prompt)?;
+                    if self.queue.is_untold(&prompt.joined(), out) {
+                        self.prompt(&record, key, &prompt.joined(), out);
+                    }
+                }
+            }
+            ("queue-operation", _) => {
+                let content: Prose = json::parse_or_default(record.content);
+                if let Some(prompt) = self.queue.apply(&record.operation, &content.joined(), out) {
+                    self.prompt(&record, key, &prompt, out);
                 }
             }
             ("system", "away_summary") => out.say(key, Role::Summary, &json::parse::<Text>(record.content)?),
@@ -218,6 +229,8 @@ impl ClaudeCode {
     }
 
     fn prompt(&mut self, record: &Record, key: Key, text: &str, out: &mut Recorder) {
+        self.queue.withdraw(text, out);
+        out.session.follows_clear |= text.starts_with("<command-name>/clear<");
         let from_agent = self.is_subagent || record.is_sidechain == Some(true);
         if self.is_subagent && text == "Warmup" {
             out.session.machine_made = true;

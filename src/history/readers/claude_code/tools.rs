@@ -143,10 +143,21 @@ fn answers(result: &str) -> &str {
 
 /// A subagent's own words, without what the harness puts around them.
 fn report(result: &str) -> String {
-    if result.starts_with("Async agent launched") || result.starts_with("Spawned successfully") {
+    /// An id, how to resume it, and a count of tokens.
+    const LONGEST_TRAILER: usize = 500;
+    if ["Async agent launched", "Spawned successfully", "You've hit your limit"]
+        .iter()
+        .any(|notice| result.starts_with(notice))
+    {
         return String::new();
     }
-    let result = result.rsplit_once("agentId: ").map_or(result, |(report, _)| report);
+    let is_trailer = |rest: &str| {
+        rest.starts_with('a')
+            && rest.lines().next().is_some_and(|line| line.contains(" ("))
+            && rest.len() < LONGEST_TRAILER
+    };
+    let result =
+        result.rsplit_once("\nagentId: ").filter(|(_, rest)| is_trailer(rest)).map_or(result, |(report, _)| report);
     // Newer versions open with a paragraph of warning, and indent the report under it.
     match result.split_once("[Subagent hand-back]") {
         Some((_, framed)) => {

@@ -55,9 +55,11 @@ pub fn read(text: &str) -> Option<(Role, String)> {
         }
         Some("bash-input") => Some((Role::User, format!("! {}", markup::inside(text, "bash-input")?))),
         Some("teammate-message") => {
-            let words = before(text.split_once('>')?.1, "</teammate-message>").trim();
+            let messages = text
+                .split("<teammate-message")
+                .filter_map(|it| Some(before(it.split_once('>')?.1, "</teammate-message>").trim()));
             // Idle and shutdown notices are JSON.
-            (!words.starts_with('{')).then(|| (Role::Report, words.into()))
+            Some((Role::Report, messages.filter(|words| !words.starts_with('{')).collect::<Vec<_>>().join("\n\n")))
         }
         _ => Some((Role::User, text.into())),
     }

@@ -7,6 +7,7 @@ use crate::history::model::{Key, Role};
 use crate::history::readers::json::{self, Content, Prose};
 use crate::history::readers::{Unread, markup};
 use crate::history::recorder::Recorder;
+use crate::time::Moment;
 
 /// What follows this in a prompt is the request. What precedes it was added by an editor.
 const REQUEST: &str = "## My request for Codex:";
@@ -18,6 +19,8 @@ const INJECTED: &[&str] = &["# AGENTS.md instructions", "Warning: apply_patch wa
 pub struct Messages {
     /// The latest few that have been seen in one stream only, and whether that was the model's.
     unpaired: Vec<(Key, bool)>,
+    /// The latest message and its time. A review's prompt is written twice in one instant.
+    latest: (Key, Moment),
 }
 
 #[derive(Default, Deserialize)]
@@ -71,7 +74,7 @@ impl Messages {
     fn say(&mut self, role: Role, text: &str, by_model: bool, key: Key, out: &mut Recorder) {
         let is_subagent = out.session.parent.is_some();
         let mut once = |role: Role, words: &str| {
-            if !words.trim().is_empty() && self.is_first_telling(words, by_model) {
+            if !words.trim().is_empty() && self.is_first_telling(words, by_model, out.now) {
                 out.say(key.and(words), role, words);
             }
         };
@@ -92,7 +95,8 @@ impl Messages {
         }
     }
 
-    fn is_first_telling(&mut self, words: &str, by_model: bool) -> bool {
+    fn is_first_telling(&mut self, words: &str, by_model: bool, now: Moment) -> bool {
+        const AN_INSTANT: u64 = 100;
         /// Twins stand within a few records of each other.
         const REMEMBERED: usize = 4;
         // The two streams space a message's blocks differently.
@@ -100,6 +104,10 @@ impl Messages {
         let digest = Key::of(letters);
         if let Some(twin) = self.unpaired.iter().position(|earlier| *earlier == (digest, !by_model)) {
             self.unpaired.remove(twin);
+            return false;
+        }
+        let (latest, then) = std::mem::replace(&mut self.latest, (digest, now));
+        if latest == digest && then.0.abs_diff(now.0) < AN_INSTANT {
             return false;
         }
         self.unpaired.insert(0, (digest, by_model));
