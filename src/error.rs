@@ -14,7 +14,8 @@ pub enum Error {
     #[error("{0}")]
     Arguments(String),
     /// Only the user may allow this. A surface that can ask them does, and tries again.
-    #[error("This needs the user's word: {question} Ask them to run `{command}`.")]
+    /// The question is for them alone, and may show what an agent is not shown.
+    #[error("This needs the user's word. Ask them to run `{command}`.")]
     NeedsConsent { question: String, command: String },
     /// A file that a person wrote does not parse.
     #[error("{}: {cause}", path.display())]

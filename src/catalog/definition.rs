@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use globset::{Glob, GlobSet};
 use rusqlite::Connection;
 use sha2::{Digest, Sha256};
 
 use super::crawl::Crawl;
 use super::server::Server;
 use super::variables::{Expander, Syntax};
-use super::{Card, Manifest, clients};
-use crate::downstream::{Endpoint, Launch};
+use super::{Card, Entry, Manifest, clients};
+use crate::downstream::{Endpoint, Exclusions, Launch};
 use crate::error::{Error, Result, refuse};
 use crate::ids::{CardId, Client};
 use crate::redact::Redactor;
 use crate::settings::Timeouts;
 use crate::store::database::Sql;
 use crate::store::{Machine, Stamp};
+use crate::text;
 
 /// The gateway's own keys, which no server inherits.
 const WITHHELD_VARIABLES: &[&str] = &["VOYAGE_API_KEY", "TYPESAFE_API_KEY", "GATEWAY_TOKEN", "ACG_PROXY_KEY"];
@@ -51,6 +51,8 @@ pub struct Definition {
     pub file: PathBuf,
     /// It comes with a repository, and not from the user.
     pub is_foreign: bool,
+    /// The project that it is defined for, if it is not the user's everywhere.
+    pub project: Option<PathBuf>,
     pub server: Server,
 }
 
@@ -78,20 +80,29 @@ impl<'a> Survey<'a> {
         Self { crawls, manifest, machine, top }
     }
 
-    pub fn of(&self, card: &Card, key: String) -> Definitions {
+    pub fn of(&self, card: &Card, entry: &Entry) -> Definitions {
         let is_named =
             |own: &str| card.id.name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('@'));
         let mut all = Vec::new();
-        for asset in self.crawls.iter().flat_map(|crawl| &crawl.assets).filter(|asset| is_named(&asset.card.id.name)) {
-            if let Some((server, source)) =
+        // One file can define a name both for the user and for a project.
+        let project = self.top.filter(|_| !entry.scope.is_empty()).map(Path::to_owned);
+        let switched_off = self.crawls.iter().flat_map(|crawl| &crawl.switched_off);
+        for asset in
+            self.crawls[usize::from(project.is_some())].assets.iter().filter(|asset| is_named(&asset.card.id.name))
+        {
+            if let Some((mut server, source)) =
                 asset.server.clone().zip(asset.card.sources.first().filter(|it| card.sources.contains(it)))
             {
+                server.is_off |= switched_off
+                    .clone()
+                    .any(|(client, name)| *name == server.name && asset.card.clients.contains(client));
                 let inside = source.strip_prefix("./").zip(self.top);
                 let file = inside.map_or_else(|| self.machine.expand(source), |(inside, top)| top.join(inside));
                 all.push(Definition {
                     clients: asset.card.clients.clone(),
                     file,
                     is_foreign: inside.is_some(),
+                    project: project.clone(),
                     server,
                 });
             }
@@ -102,6 +113,7 @@ impl<'a> Survey<'a> {
                 clients: Vec::new(),
                 file: PathBuf::new(),
                 is_foreign: false,
+                project: None,
                 server,
             }));
         }
@@ -113,7 +125,7 @@ impl<'a> Survey<'a> {
         let inputs =
             self.crawls.iter().flat_map(|crawl| crawl.inputs.iter().filter(move |(path, _)| matters(crawl, path)));
         let files = inputs.map(|(path, stamp)| (path.clone(), *stamp)).collect();
-        Definitions { id: card.id.clone(), key, all, denied, files }
+        Definitions { id: card.id.clone(), key: entry.key(), all, denied, files }
     }
 }
 
@@ -124,11 +136,21 @@ pub struct Surroundings<'a> {
     pub client: Option<Client>,
     /// The project's top, or else the working directory.
     pub folder: &'a Path,
+    /// The user has let agents run it here.
+    pub is_proxied: bool,
     pub redactor: &'a Redactor,
     pub timeouts: Timeouts,
 }
 
 impl Definition {
+    /// All that would run, for the user's eyes only.
+    pub fn in_full(&self) -> String {
+        let Server { command, env, url, headers, .. } = &self.server;
+        let settings = env.iter().chain(headers).map(|(name, value)| format!("{name}={}", text::shell_word(value)));
+        let words = settings.chain(command.iter().chain(url).map(|word| text::shell_word(word).into()));
+        format!("{} (version {})", text::line(&words.collect::<Vec<_>>().join(" "), usize::MAX), &self.digest()[..12])
+    }
+
     /// Of everything that decides what runs, or where the environment's values go.
     fn digest(&self) -> String {
         let Server { command, env, env_file, cwd, url, headers, .. } = &self.server;
@@ -170,21 +192,15 @@ impl Definitions {
         let server = &definition.server;
         let mut expander =
             Expander::new(layout.map_or(Syntax::Braces, |it| it.variables), definition, around.machine, around.folder);
+        // `python -m` and `npx` run what they find in their folder, so a probe keeps a user's server out of a repository.
+        let is_at_work = definition.project.is_some() || around.is_proxied && client != Some(Client::ClaudeDesktop);
+        let around = &Surroundings { folder: if is_at_work { around.folder } else { &around.machine.home }, ..*around };
         let endpoint = endpoint(server, &mut expander, layout.is_none_or(|it| it.passes_environment), around);
         let endpoint =
             endpoint.map_err(|cause| Error::Refused(format!("{id} cannot be started by the gateway: {cause}.")))?;
 
-        let globs = |names: &mut dyn Iterator<Item = &String>| {
-            let globs = names.filter_map(|name| Glob::new(name).or_else(|_| Glob::new(&globset::escape(name))).ok());
-            GlobSet::new(globs).map_err(|cause| Error::Refused(cause.to_string()))
-        };
-        let never = globs(&mut self.all.iter().flat_map(|it| &it.server.never).chain(&self.denied))?;
-        let only = self
-            .all
-            .iter()
-            .filter_map(|it| it.server.only.as_ref())
-            .map(|only| globs(&mut only.iter()))
-            .collect::<Result<_>>()?;
+        let never = self.all.iter().flat_map(|it| &it.server.never).chain(&self.denied).cloned().collect();
+        let exclusions = Exclusions { never, only: self.all.iter().filter_map(|it| it.server.only.clone()).collect() };
         let secrets = server.secrets(&expander.values);
         let Expander { unset, files, .. } = expander;
         self.files.extend(files);
@@ -195,8 +211,7 @@ impl Definitions {
             secrets,
             redactor: around.redactor.clone(),
             unset,
-            never,
-            only,
+            exclusions,
             timeouts: around.timeouts,
         })
     }

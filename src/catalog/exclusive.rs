@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::clients;
 use super::definition::Definition;
 use crate::error::{At, Error, Result};
-use crate::ids::CardId;
+
 use crate::store::database::{Json, Sql};
 use crate::store::file;
 
@@ -27,9 +27,9 @@ pub enum OffSwitch {
 }
 
 /// Says whether it changed anything. An error says why this definition was left as it is.
-pub fn switch(db: &Connection, id: &CardId, definition: &Definition, project: &str, off: bool) -> Result<bool> {
+pub fn switch(db: &Connection, key: &str, definition: &Definition, off: bool) -> Result<bool> {
     let (path, server) = (&definition.file, &definition.server);
-    let row = (id, path.to_string_lossy());
+    let row = (key, path.to_string_lossy());
     let recorded: Option<Json<Value>> =
         db.value("SELECT earlier FROM switched_off WHERE server = ? AND file = ?", row.clone())?;
     let Some(layout) = definition.clients.first().map(|client| clients::layout(*client)) else { return Ok(false) };
@@ -42,6 +42,7 @@ pub fn switch(db: &Connection, id: &CardId, definition: &Definition, project: &s
     let before = fs::read_to_string(path).at(path)?;
     let text = before.trim_start_matches('\u{feff}');
     let earlier = recorded.and_then(|Json(earlier)| earlier.as_bool());
+    let project = definition.project.as_ref().and_then(|top| top.to_str());
     let edit = Edit { name: &server.name, switch: layout.off_switch, project, off, earlier };
     let edited =
         if path.extension().is_some_and(|ending| ending == "toml") { edit.toml(text) } else { edit.json(text) };
@@ -63,7 +64,7 @@ struct Edit<'a> {
     name: &'a str,
     switch: OffSwitch,
     /// Claude Code keeps a project's own servers under this path.
-    project: &'a str,
+    project: Option<&'a str>,
     off: bool,
     /// What a flag was before it was switched off.
     earlier: Option<bool>,
@@ -97,16 +98,15 @@ impl Edit<'_> {
         let document = CstRootNode::parse(text, &Default::default()).ok()?;
         let root = document.object_value()?;
         let holds = |key: &str| root.object_value(key).and_then(|servers| servers.get(self.name));
-        let local = || {
-            root.object_value("projects")?
-                .object_value(self.project)
-                .filter(|it| it.object_value("mcpServers").is_some_and(|it| it.get(self.name).is_some()))
-        };
         let key = ["mcpServers", "servers", "mcp", "context_servers"]
             .into_iter()
             .find(|key| holds(key).or(holds(&format!("{key}{PARKED}"))).is_some());
         let mut was = None;
         let edited = match (self.switch, key) {
+            _ if let Some(project) = self.project => {
+                self.list(&root.object_value("projects")?.object_value(project)?, "disabledMcpServers")?;
+                document.to_string()
+            }
             (OffSwitch::Excluded, _) => {
                 self.list(&root.object_value_or_create("mcp")?, "excluded")?;
                 root.object_value("mcp")
@@ -142,10 +142,7 @@ impl Edit<'_> {
                     .for_each(|it| it.remove());
                 document.to_string().replacen(&format!("\"{PLACEHOLDER}\""), &moving, 1)
             }
-            (_, None) => {
-                self.list(&local()?, "disabledMcpServers")?;
-                document.to_string()
-            }
+            (_, None) => return None,
         };
         let comments = |text: &str| text.matches("//").count() + text.matches("/*").count();
         (CstRootNode::parse(&edited, &Default::default()).is_ok() && comments(&edited) == comments(text))

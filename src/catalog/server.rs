@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::downstream::Secret;
 use crate::redact::looks_generated;
 use crate::text;
 
@@ -130,7 +131,7 @@ impl Server {
     }
 
     /// Every value that its card withholds, and `more`, longest first. Shorter ones would also match ordinary words.
-    pub fn secrets(&self, more: &[String]) -> Vec<String> {
+    pub fn secrets(&self, more: &[String]) -> Vec<Secret> {
         const SHORTEST: usize = 6;
         let shown = self.address();
         let words =
@@ -145,7 +146,14 @@ impl Server {
             .map(str::to_owned)
             .collect();
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        secrets
+        let is_setting =
+            |value: &String| self.env.iter().filter(|(_, it)| *it == value).all(|(name, _)| !suggests_a_key(name));
+        let is_ordinary = |value: &String| {
+            value.bytes().all(|byte| byte.is_ascii_lowercase())
+                && self.env.values().any(|it| it == value)
+                && is_setting(value)
+        };
+        secrets.into_iter().map(|value| Secret { is_ordinary: is_ordinary(&value), value }).collect()
     }
 
     /// The public command line or URL.
@@ -207,7 +215,6 @@ pub fn respell_variables(value: &str, spelling: &str) -> String {
 fn public_command(command: &[String]) -> Vec<String> {
     const RUNNERS: &[&str] = &["npx", "uvx", "bunx", "dlx", "pipx", "-m", "--from", "--package"];
     const WORDS: &[&str] = &["run", "serve", "server", "start", "stdio", "exec", "tool", "dlx", "npx", "uvx", "/c"];
-    const SECRET_FLAGS: &[&str] = &["key", "token", "secret", "pass", "auth", "cred", "header", "pat", "pwd"];
     let Some((program, arguments)) = command.split_first() else { return Vec::new() };
     // Some clients take a whole command line as the program.
     let is_line = program.contains(' ') && !std::path::Path::new(program).is_file();
@@ -218,8 +225,7 @@ fn public_command(command: &[String]) -> Vec<String> {
     let mut awaits_package = false;
     for (n, word) in words.iter().enumerate() {
         let before = if n == 0 { "" } else { words[n - 1] };
-        let is_secret = before.starts_with('-')
-            && SECRET_FLAGS.iter().any(|cue| before.to_lowercase().replace("path", "").contains(cue));
+        let is_secret = before.starts_with('-') && suggests_a_key(before);
         let is_name = word.chars().all(|c| c.is_alphanumeric() || "@/\\._-~:+".contains(c)) && !looks_generated(word);
         let is_path = word.starts_with(['/', '~', '.']) || word.get(1..3) == Some(":\\");
         let is_script = [".js", ".mjs", ".ts", ".py", ".sh", ".jar"].iter().any(|ending| word.ends_with(ending));
@@ -247,6 +253,11 @@ fn public_command(command: &[String]) -> Vec<String> {
             || awaits_package && ["-y", "--yes", "run"].contains(word);
     }
     shown
+}
+
+fn suggests_a_key(name: &str) -> bool {
+    const CUES: &[&str] = &["key", "token", "secret", "pass", "auth", "cred", "header", "pat", "pwd"];
+    CUES.iter().any(|cue| name.to_lowercase().replace("path", "").contains(cue))
 }
 
 fn is_flag(word: &str) -> bool {

@@ -11,7 +11,7 @@ use rmcp::model::{
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RequestContext, RunningService,
 };
-use rmcp::transport::async_rw::AsyncRwTransport;
+
 use rmcp::transport::auth::{AuthClient, AuthError};
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
@@ -22,12 +22,11 @@ use tokio::time::{Instant, timeout_at};
 use super::process::Process;
 use super::relay::{self, Event};
 use super::sse::LegacySse;
+use super::wire::{InOrder, LARGEST_MESSAGE, Pipes};
 use super::{Endpoint, Health, Launch, Snapshot, http, oauth};
 use crate::ids::named;
 use crate::store::{Home, held};
 use crate::text;
-
-pub const LARGEST_MESSAGE: usize = 32 << 20;
 
 /// Some older servers meet `server/discover` with silence. This is how long that is given before `initialize` is tried.
 const DISCOVERY: Duration = Duration::from_secs(3);
@@ -49,14 +48,23 @@ pub struct Connection {
     pub process: Option<Process>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listener {
     /// The calls in flight, oldest first.
-    calls: Mutex<Vec<(ProgressToken, mpsc::Sender<Event>)>>,
+    calls: Arc<Mutex<Vec<InFlight>>>,
     pub tools_changed: Arc<Notify>,
 }
 
+type InFlight = (ProgressToken, mpsc::Sender<Event>);
+
 impl Listener {
+    pub fn progressed(&self, progress: ProgressNotificationParam) {
+        if let Some((_, call)) = held(&self.calls).iter().find(|(token, _)| *token == progress.progress_token) {
+            // Progress that the caller cannot keep up with is dropped, not queued.
+            let _ = call.try_send(Event::Progress(progress));
+        }
+    }
+
     pub fn follow(&self, token: ProgressToken, call: mpsc::Sender<Event>) {
         held(&self.calls).push((token, call));
     }
@@ -71,13 +79,6 @@ impl ClientHandler for Listener {
         let capabilities = ClientCapabilities::builder().enable_elicitation().build();
         ClientConfig::new(capabilities, Implementation::new("acg", env!("CARGO_PKG_VERSION")))
             .with_protocol_version(ProtocolVersion::V_2025_11_25)
-    }
-
-    async fn on_progress(&self, progress: ProgressNotificationParam, _: NotificationContext<RoleClient>) {
-        if let Some((_, call)) = held(&self.calls).iter().find(|(token, _)| *token == progress.progress_token) {
-            // Progress that the caller cannot keep up with is dropped, not queued.
-            let _ = call.try_send(Event::Progress(progress));
-        }
     }
 
     /// The old protocol does not say which call is asking. They all have one user, so the newest call carries it.
@@ -195,11 +196,7 @@ impl Connection {
                 let (started, output, input) = started
                     .map_err(|error| Refusal::Broken(format!("it cannot start in {}: {error}", cwd.display())))?;
                 *process = Some(started);
-                return greet(
-                    AsyncRwTransport::new_client(output, input).with_max_line_length(LARGEST_MESSAGE),
-                    dialect,
-                )
-                .await;
+                return greet(Pipes::new(output, input), dialect).await;
             }
         };
         let client = http::client().map_err(|error| broken(&error))?;
@@ -236,7 +233,9 @@ where
         Dialect::Discover => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
         Dialect::Initialize | Dialect::Sse => ClientLifecycleMode::Initialize,
     };
-    let service = Listener::default().serve_with_lifecycle(transport, lifecycle).await?;
+    let listener = Listener::default();
+    let service =
+        listener.clone().serve_with_lifecycle(InOrder(transport.into_transport(), listener), lifecycle).await?;
     if service.peer_info().is_some_and(|info| info.server_info.as_ref().is_some_and(|server| server.name == "acg")) {
         return Err(Refusal::Broken("it is this gateway".into()));
     }

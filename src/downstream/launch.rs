@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use globset::GlobSet;
+use globset::Glob;
 
 use crate::ids::CardId;
 use crate::redact::{MASK, Redactor};
@@ -27,30 +27,58 @@ pub enum Endpoint {
     },
 }
 
+pub struct Secret {
+    pub value: String,
+    /// A plain word under a name that does not suggest a key, such as `production` under `NODE_ENV`.
+    pub is_ordinary: bool,
+}
+
 pub struct Launch {
     pub id: CardId,
     /// What its health and tools are stored under.
     pub key: String,
     pub endpoint: Endpoint,
     /// Values from its definition that its errors and descriptions may echo.
-    pub secrets: Vec<String>,
+    pub secrets: Vec<Secret>,
     pub redactor: Redactor,
     /// Variables that its definition names and the gateway's environment lacks.
     pub unset: Vec<String>,
-    /// Tools that a client excludes; and lists, each of which a tool has to be on.
-    pub never: GlobSet,
-    pub only: Vec<GlobSet>,
+    pub exclusions: Exclusions,
     pub timeouts: Timeouts,
+}
+
+/// Patterns of tools that a client excludes; and lists of patterns, each of which a tool has to be on.
+#[derive(PartialEq, Eq)]
+pub struct Exclusions {
+    pub never: Vec<String>,
+    pub only: Vec<Vec<String>>,
 }
 
 impl Launch {
     pub fn permits(&self, tool: &str) -> bool {
-        !self.never.is_match(tool) && self.only.iter().all(|only| only.is_match(tool))
+        let fits = |pattern: &String| {
+            pattern == tool
+                || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(tool))
+        };
+        !self.exclusions.never.iter().any(fits) && self.exclusions.only.iter().all(|only| only.iter().any(fits))
     }
 
-    /// For whatever the server says that is kept or shown, apart from the results of calls.
+    /// For errors and standard error, where a server may echo anything that it was given.
     pub fn mask(&self, text: &str) -> String {
-        let masked = self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK));
+        self.without(text, |_| true)
+    }
+
+    /// For descriptions and schemas, which need their ordinary words even if one is also a setting's value.
+    pub fn mask_keys(&self, text: &str) -> String {
+        self.without(text, |secret| !secret.is_ordinary)
+    }
+
+    fn without(&self, text: &str, is_masked: impl Fn(&&Secret) -> bool) -> String {
+        let masked = self
+            .secrets
+            .iter()
+            .filter(is_masked)
+            .fold(text.to_owned(), |text, secret| text.replace(&secret.value, MASK));
         self.redactor.redact(&masked).into()
     }
 }

@@ -12,9 +12,10 @@ mod relay;
 mod sse;
 pub mod supervisor;
 mod tools;
+mod wire;
 
 pub use health::{Health, Snapshot};
-pub use launch::{Endpoint, Launch, MARK};
+pub use launch::{Endpoint, Exclusions, Launch, MARK, Secret};
 pub use pool::Pool;
 pub use relay::{Call, Event};
 pub use tools::Tool;

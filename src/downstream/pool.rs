@@ -18,6 +18,8 @@ use crate::text;
 /// Calls that go well refresh the stored health no more often than this.
 const REFRESH: Duration = Duration::from_secs(30);
 
+const CALM: Duration = Duration::from_secs(2);
+
 /// Each server has a lock of its own, so that one which is slow to start holds up no other.
 type Slot = Arc<tokio::sync::Mutex<Option<Arc<Running>>>>;
 
@@ -142,6 +144,7 @@ impl Running {
         !held(&self.state).is_broken
             && !self.connection.service.is_transport_closed()
             && self.launch.endpoint == launch.endpoint
+            && self.launch.exclusions == launch.exclusions
     }
 
     pub fn tool(&self, is_it: impl Fn(&str) -> bool) -> Option<Arc<Callable>> {
@@ -262,9 +265,15 @@ async fn tend(slot: Slot, running: Weak<Running>) -> Option<()> {
         });
     }
     let mut wake = Instant::now() + idle;
+    let (mut pause, mut listen_from) = (Duration::ZERO, Instant::now());
     loop {
         tokio::select! {
-            () = changed.notified() => drop(running.upgrade()?.survey(Instant::now(), false).await),
+            () = async { sleep_until(listen_from).await; changed.notified().await } => {
+                running.upgrade()?.survey(Instant::now(), false).await;
+                // Some servers announce a change whenever they are listed. The pause doubles while they keep it up.
+                pause = if listen_from.elapsed() > CALM { Duration::ZERO } else { (pause * 2).clamp(CALM / 10, idle.max(CALM)) };
+                listen_from = Instant::now() + pause;
+            }
             () = sleep_until(wake) => {
                 let mut current = slot.lock().await;
                 // Each call in flight holds a reference, beside the slot's.

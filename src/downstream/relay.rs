@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use rmcp::ServiceError;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ElicitRequestParams, ElicitResult,
-    ElicitationAction, InputRequest, InputResponses, JsonObject, ProgressNotificationParam, ServerResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ContentBlock, ElicitRequestParams,
+    ElicitResult, ElicitationAction, InputRequest, InputResponses, JsonObject, ProgressNotificationParam, ServerResult,
 };
 use rmcp::service::PeerRequestOptions;
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::connection::{self, LARGEST_MESSAGE};
+use super::connection;
 use super::pool::{Callable, Running};
 use super::{Health, Launch, Pool, http};
 use crate::error::{Error, Result, refuse};
@@ -78,13 +79,7 @@ impl Pool {
             let asking = match send(&running, params.clone(), events).await? {
                 ServerResult::CallToolResult(result) => return Ok(result),
                 ServerResult::InputRequiredResult(asking) => asking,
-                other => {
-                    // A result may leave out its content.
-                    let mut result = json!(other);
-                    result.as_object_mut().map(|fields| fields.entry("content").or_insert(json!([])));
-                    return serde_json::from_value(result)
-                        .map_err(|cause| Error::Refused(format!("{id} ran, but its result is malformed: {cause}.")));
-                }
+                other => return Ok(salvaged(json!(other))),
             };
             let mut answers = InputResponses::new();
             for (key, request) in asking.input_requests.unwrap_or_default() {
@@ -97,6 +92,19 @@ impl Pool {
         }
         refuse!("{id} still asks for input after {MOST_ROUNDS} answers.")
     }
+}
+
+/// A result that is not quite one. Whatever the protocol has no place for goes on as JSON text.
+fn salvaged(result: Value) -> CallToolResult {
+    let block =
+        |block: &Value| ContentBlock::deserialize(block).unwrap_or_else(|_| ContentBlock::text(block.to_string()));
+    let content = result["content"]
+        .as_array()
+        .map_or_else(|| vec![ContentBlock::text(result.to_string())], |all| all.iter().map(block).collect());
+    let mut salvaged = CallToolResult::success(content);
+    (salvaged.structured_content, salvaged.is_error) =
+        (result.get("structuredContent").cloned(), result["isError"].as_bool());
+    salvaged
 }
 
 async fn find(running: &Running, launch: &Launch, id: &CardId) -> Result<Arc<Callable>> {
@@ -168,10 +176,13 @@ async fn send(running: &Running, params: CallToolRequestParams, events: &mpsc::S
         }
         Err(ServiceError::Cancelled { .. }) => refuse!("The call was cancelled."),
         Err(ServiceError::McpError(error)) => {
-            refuse!("{} refused the call: {}", launch.id, text::clip(&launch.mask(&error.message), 4000))
-        }
-        Err(ServiceError::ResponseTooLarge { .. }) => {
-            refuse!("The call ran, but its result is over {} MiB. Ask for less.", LARGEST_MESSAGE >> 20)
+            let data = error.data.map(|data| format!(" {data}")).unwrap_or_default();
+            refuse!(
+                "{} failed the call with error {}: {}",
+                launch.id,
+                error.code.0,
+                text::clip(&launch.mask(&format!("{}{data}", error.message)), 4000)
+            )
         }
         Err(ServiceError::Timeout { timeout }) => {
             (Health::Timeout, format!("it gave no result or progress for {timeout:?}"))

@@ -13,7 +13,7 @@ use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use sse_stream::{Sse, SseStream};
 
-use super::connection::LARGEST_MESSAGE;
+use super::wire::{self, LARGEST_MESSAGE};
 
 pub struct LegacySse {
     client: Client,
@@ -62,7 +62,7 @@ impl Transport<RoleClient> for LegacySse {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            if let Some(message) = self.events.next().await?.data.and_then(|data| serde_json::from_str(&data).ok()) {
+            if let Some(message) = self.events.next().await?.data.and_then(|data| wire::decode(data.as_bytes())) {
                 return Some(message);
             }
         }

@@ -45,7 +45,7 @@ impl Tool {
                 "INSERT INTO probed_tools (server, name, description, schema) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET earlier = nullif(coalesce(earlier, description), ?3), description = ?3, schema = ?4
                  WHERE description != ?3 OR schema != ?4",
-                (&launch.key, &tool.name, launch.mask(&tool.description), Json(masked(&tool.schema, launch))),
+                (&launch.key, &tool.name, launch.mask_keys(&tool.description), Json(masked(&tool.schema, launch))),
             )?;
         }
         Ok(changes > 0)
@@ -60,7 +60,7 @@ impl Tool {
 /// A server may give its own key as a parameter's default.
 fn masked(schema: &Value, launch: &Launch) -> Value {
     match schema {
-        Value::String(text) => launch.mask(text).into(),
+        Value::String(text) => launch.mask_keys(text).into(),
         Value::Array(items) => items.iter().map(|item| masked(item, launch)).collect(),
         Value::Object(fields) => fields.iter().map(|(key, value)| (key, masked(value, launch))).collect(),
         other => other.clone(),

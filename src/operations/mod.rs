@@ -7,7 +7,7 @@ mod past;
 mod servers;
 
 pub use assets::served_skills;
-pub use frame::{Answer, Caller, Effect, Entry, Gateway, Surface, Work, schema};
+pub use frame::{Answer, Caller, Consent, Effect, Entry, Gateway, Surface, Work, schema};
 use frame::{Any, Context, Operation, Reply, Said};
 
 /// The five tools come first, in the order of the layers.

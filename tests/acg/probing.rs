@@ -140,3 +140,14 @@ fn a_bulk_probe_starts_neither_what_a_client_switched_off_nor_the_gateway() {
     assert_eq!(sandbox.logged("started"), 0);
     assert_eq!(statuses(&sandbox, "servers probe off"), ["server:off available"]);
 }
+
+#[test]
+fn a_probe_keeps_the_users_servers_out_of_the_repository_and_heeds_its_off_list() {
+    let sandbox = Sandbox::new();
+    let servers = json!({ "on": { "command": odd_server(), "args": ["modern"] }, "off": { "command": odd_server() } });
+    let projects =
+        json!({ sandbox.repository("shop", "git@example.com:acme/shop"): { "disabledMcpServers": ["off"] } });
+    sandbox.write(".claude.json", json!({ "mcpServers": servers, "projects": projects }).to_string());
+    assert_eq!(statuses(&sandbox.at("shop"), "servers probe --all"), ["server:on available", "server:off skipped"]);
+    assert_eq!((sandbox.logged("started"), sandbox.at("shop").logged("started")), (1, 0));
+}

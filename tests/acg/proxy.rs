@@ -244,3 +244,23 @@ fn nothing_outlives_the_gateway_however_it_ends() {
         eventually(ending, || !log.lines().filter_map(|line| line.strip_prefix("pid ")).any(is_alive));
     }
 }
+
+#[test]
+fn a_projects_own_server_is_never_confused_with_the_users_of_the_same_name() {
+    let sandbox = Sandbox::new();
+    let entry = |mode: &str| json!({ "db": { "command": odd_server(), "args": [mode] } });
+    let mut config = json!({ "mcpServers": entry("users"), "projects": {} });
+    for name in ["shop", "blog"] {
+        config["projects"][sandbox.repository(name, &format!("git@example.com:acme/{name}"))] =
+            json!({ "mcpServers": entry(name) });
+    }
+    sandbox.write(".claude.json", config.to_string());
+    let shop = sandbox.at("shop");
+    shop.acg("servers proxy db@shop --exclusive");
+    shop.acg("servers proxy db --exclusive");
+    let mut server = Mcp::start(&shop);
+    assert_eq!([&about(&mut server, "db")["args"][1], &about(&mut server, "db@shop")["args"][1]], ["users", "shop"]);
+    shop.acg("servers direct db@shop");
+    shop.acg("servers direct db");
+    assert_eq!(serde_json::from_str::<Value>(&sandbox.read(".claude.json")).unwrap(), config);
+}

@@ -60,6 +60,9 @@ fn project(crawl: &mut Crawl, top: &Path) {
             crawl.servers(&state, &local["mcpServers"], |name, _, server| {
                 server.is_off |= lists(&local["disabledMcpServers"], name)
             });
+            crawl.switched_off.extend(
+                server::strings(&local["disabledMcpServers"]).into_iter().map(|name| (Client::ClaudeCode, name)),
+            );
             switched_off.extend([local["disabledMcpServers"].clone(), local["disabledMcpjsonServers"].clone()]);
         }
     }

@@ -62,3 +62,38 @@ fn below(folders: Vec<PathBuf>, name: &str) -> Vec<PathBuf> {
 fn lists(list: &serde_json::Value, name: &str) -> bool {
     list.as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn desktop_clients_are_found_where_each_system_keeps_them() {
+        let store = "AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming";
+        for (os, app, claude, zed) in [
+            ("linux", ".config", ".config", ".config/zed"),
+            ("macos", "Library/Application Support", "Library/Application Support", ".config/zed"),
+            ("windows", "AppData/Roaming", store, "AppData/Roaming/Zed"),
+        ] {
+            let home = tempfile::tempdir().unwrap();
+            for (file, key) in [
+                (format!("{app}/Code/User/mcp.json"), "servers"),
+                (
+                    format!("{app}/Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
+                    "mcpServers",
+                ),
+                (format!("{zed}/settings.json"), "context_servers"),
+                (format!("{claude}/Claude/claude_desktop_config.json"), "mcpServers"),
+            ] {
+                crate::store::file::write_generated(
+                    &home.path().join(file),
+                    serde_json::json!({ key: { "x": { "command": "x" } } }).to_string(),
+                )
+                .unwrap();
+            }
+            let machine = Machine { home: home.path().into(), os, relocations: Vec::new() };
+            let found: Vec<_> = Crawl::user(&machine).assets.into_iter().flat_map(|asset| asset.card.clients).collect();
+            assert_eq!(found, [Client::Vscode, Client::Cline, Client::Zed, Client::ClaudeDesktop], "{os}");
+        }
+    }
+}

@@ -63,6 +63,8 @@ pub struct Crawl<'a> {
     /// Skills and other prose are not read.
     is_for_servers: bool,
     pub denials: Vec<Denial>,
+    /// Servers that a client has switched off in this project, wherever they are defined.
+    pub switched_off: Vec<(Client, String)>,
     /// The files that may hold denials.
     pub policy_files: Vec<PathBuf>,
     pub assets: Vec<Asset>,
@@ -87,7 +89,8 @@ impl<'a> Crawl<'a> {
     }
 
     fn run(machine: &'a Machine, project: Option<&'a Path>, is_for_servers: bool) -> Self {
-        let (prefix, plugin, denials, policy_files, assets, problems, inputs, folders) = Default::default();
+        let (prefix, plugin, denials, switched_off, policy_files, assets, problems, inputs, folders) =
+            Default::default();
         let mut crawl = Self {
             machine,
             project,
@@ -96,6 +99,7 @@ impl<'a> Crawl<'a> {
             plugin,
             is_for_servers,
             denials,
+            switched_off,
             policy_files,
             assets,
             problems,

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::gateway::Connections;
 use super::live::Phase;
-use super::{Answer, Any, Caller, Effect, Entry, Gateway, Surface, Work};
+use super::{Answer, Any, Caller, Consent, Effect, Entry, Gateway, Surface, Work};
 use crate::catalog::{
     Asset, Catalog, Changes, Depth, Index, Manifest, Problem, Profile, Profiles, Refresher, Workspace,
 };
@@ -112,7 +112,11 @@ impl<'a> Context<'a> {
 
     /// Passes if the user has allowed this call. Otherwise the surface asks them `question`, or gives `command`.
     pub fn consent(&self, question: String, command: String) -> Result<()> {
-        if self.caller.has_consent { Ok(()) } else { Err(Error::NeedsConsent { question, command }) }
+        match &self.caller.consent {
+            Consent::Blanket => Ok(()),
+            Consent::To(asked) if *asked == question => Ok(()),
+            _ => Err(Error::NeedsConsent { question, command }),
+        }
     }
 
     /// The same for what can be undone, where typing the command is word enough.

@@ -42,6 +42,15 @@ pub enum Surface {
     Mcp,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Consent {
+    None,
+    /// The user said yes to this question. If things have changed since, so has the question.
+    To(String),
+    /// The user typed the command, and asked not to be asked.
+    Blanket,
+}
+
 #[derive(Clone)]
 pub struct Caller {
     pub surface: Surface,
@@ -50,8 +59,7 @@ pub struct Caller {
     pub session: Hint,
     /// Chosen by the user, in place of the workspace's.
     pub profile: Option<String>,
-    /// The user has allowed this very call.
-    pub has_consent: bool,
+    pub consent: Consent,
     /// Told how much of the work is done, of how much.
     pub progress: Arc<dyn Fn(Work, u64, u64) + Send + Sync>,
     /// Sends the user to an address.

@@ -9,5 +9,5 @@ pub mod schema;
 
 pub use context::Context;
 pub use entry::{Effect, Entry, Operation};
-pub use gateway::{Caller, Gateway, Surface, Work};
+pub use gateway::{Caller, Consent, Gateway, Surface, Work};
 pub use reply::{Answer, Any, Reply, Said};

@@ -30,13 +30,15 @@ impl<'a> Reacher<'a> {
         if server.id.kind != Kind::Server {
             refuse!("{} is not a server.", server.id);
         }
-        Ok(self.survey.of(&self.catalog.card(server, &self.cx.redactor)?, server.key()))
+        Ok(self.survey.of(&self.catalog.card(server, &self.cx.redactor)?, server))
     }
 
     pub fn launch(&self, definitions: &mut Definitions) -> Result<Launch> {
         let Context { db, machine, redactor, caller, settings, .. } = self.cx;
         let folder = self.cx.project_top().unwrap_or(&caller.cwd);
+        let is_proxied = self.is_proxied(&definitions.id);
         definitions.launch(&Surroundings {
+            is_proxied,
             db,
             machine,
             client: caller.client,
@@ -52,7 +54,9 @@ impl<'a> Reacher<'a> {
 
     /// Its clients have switched it off, and not so that the proxy stands in for them.
     pub fn is_off(&self, server: &Entry) -> bool {
-        server.status == Some(Status::Off) && !self.is_proxied(&server.id)
+        let is_off_here =
+            |it: Definitions| !it.all.is_empty() && it.all.iter().all(|definition| definition.server.is_off);
+        self.definitions(server).is_ok_and(is_off_here) && !self.is_proxied(&server.id)
     }
 
     /// The user has already let the gateway start it.

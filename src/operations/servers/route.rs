@@ -6,6 +6,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use rmcp::model::{CallToolResult, JsonObject};
@@ -21,8 +22,8 @@ use crate::operations::layers::Call;
 use crate::operations::{Caller, Context, Entry, Gateway, Reply};
 use crate::store::{Stamp, held};
 
-/// An agent could otherwise fill memory with the names of tools that do not exist.
-const MOST_KEPT: usize = 1000;
+/// A file that did not mention the server before can come to. All clients' files are too many to stat on every call.
+const KEPT_FOR: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Routes(Mutex<HashMap<CardId, Route>>);
@@ -30,11 +31,14 @@ pub struct Routes(Mutex<HashMap<CardId, Route>>);
 struct Route {
     launch: Arc<Launch>,
     files: Vec<(PathBuf, Stamp)>,
+    decided: Instant,
 }
 
 impl Routes {
     pub fn get(&self, tool: &CardId) -> Option<Arc<Launch>> {
-        let is_current = |route: &&Route| route.files.iter().all(|(path, stamp)| Stamp::at(path) == *stamp);
+        let is_current = |route: &&Route| {
+            route.decided.elapsed() < KEPT_FOR && route.files.iter().all(|(path, stamp)| Stamp::at(path) == *stamp)
+        };
         held(&self.0).get(tool).filter(is_current).map(|route| Arc::clone(&route.launch))
     }
 
@@ -58,8 +62,9 @@ impl Gateway {
         })?;
         files.extend(route.files);
         let mut routes = held(&self.routes.0);
-        if routes.len() < MOST_KEPT && narrowings == self.narrowings() {
-            routes.insert(tool.clone(), Route { launch: Arc::clone(&route.launch), files });
+        routes.retain(|_, route| route.decided.elapsed() < KEPT_FOR);
+        if narrowings == self.narrowings() {
+            routes.insert(tool.clone(), Route { launch: Arc::clone(&route.launch), files, decided: route.decided });
         }
         Ok(route.launch)
     }
@@ -91,7 +96,7 @@ fn decide(cx: &Context, tool: &CardId) -> Result<Route> {
     }
     let mut definitions = reacher.definitions(&server)?;
     let launch = Arc::new(reacher.launch(&mut definitions)?);
-    Ok(Route { launch, files: definitions.files })
+    Ok(Route { launch, files: definitions.files, decided: Instant::now() })
 }
 
 /// Calls a tool and waits for it, for a caller that can show no progress and answer no question.

@@ -64,9 +64,8 @@ impl Operation for SetProxy {
         let mut switched = Vec::new();
         if !self.proxy || self.exclusive && works {
             let _lock = Lock::wait(&cx.home.lock("authored"))?;
-            let project = cx.project_top().unwrap_or(&cx.caller.cwd).to_string_lossy();
             for definition in &definitions.all {
-                match exclusive::switch(cx.db, id, definition, &project, self.proxy) {
+                match exclusive::switch(cx.db, &server.key(), definition, self.proxy) {
                     Ok(true) => switched.extend(&definition.clients),
                     Ok(false) => {}
                     Err(error) => lines.push(format!("Left as it is in {}: {error}.", text::list(&definition.clients))),

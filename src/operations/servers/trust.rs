@@ -31,16 +31,14 @@ impl Operation for Trust {
     fn run(self, cx: &Context) -> Result<Said> {
         let (server, catalog) = (card(cx, &self.id)?, cx.catalog()?);
         let (id, definitions) = (&server.id, Reacher::new(cx, &catalog)?.definitions(&server)?);
-        // The question may pass through an agent, so it withholds what a card does, and names the file to read.
         let foreign = definitions.all.iter().filter(|definition| definition.is_foreign);
-        let foreign =
-            text::list(foreign.map(|it| format!("`{}` from {}", it.server.address(), cx.machine.tilde(&it.file))));
-        let what = if foreign.is_empty() {
-            format!("the tool descriptions of {id} as they are")
+        let foreign = text::list(foreign.map(|it| format!("`{}` from {}", it.in_full(), cx.machine.tilde(&it.file))));
+        let question = if foreign.is_empty() {
+            format!("Accept the tool descriptions of {id}?")
         } else {
-            format!("{id} to run as {foreign}")
+            format!("Let {id} run as {foreign}?")
         };
-        cx.consent(format!("Trust {what}?"), format!("acg servers trust {id}"))?;
+        cx.consent(question, format!("acg servers trust {id}"))?;
 
         let transaction = database::begin(cx.db)?;
         definitions.trust(cx.db)?;
@@ -48,6 +46,6 @@ impl Operation for Trust {
         transaction.commit()?;
         file::write_generated(&cx.home.downstream_signal(), "")?;
         cx.refresh_catalog(Depth::Sync)?;
-        Ok(Said { text: format!("Trusted {what}.") })
+        Ok(Said { text: format!("{id} is trusted as it stands.") })
     }
 }

@@ -15,7 +15,7 @@ use crate::downstream::supervisor;
 use crate::error::{At, Error, Result, refuse};
 use crate::history::caller::Hint;
 use crate::ids::Client;
-use crate::operations::{Caller, Gateway, Surface};
+use crate::operations::{Caller, Consent, Gateway, Surface};
 use terminal::Progress;
 
 const NO_MATCH: u8 = 1;
@@ -47,7 +47,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
     let Some((entry, arguments)) = commands::chosen(matches)? else {
         mcp::serve(
             gateway,
-            Caller { surface: Surface::Mcp, has_consent: false, progress: Arc::new(|_, _, _| {}), ..caller },
+            Caller { surface: Surface::Mcp, consent: Consent::None, progress: Arc::new(|_, _, _| {}), ..caller },
         )?;
         return Ok(ExitCode::SUCCESS);
     };
@@ -57,7 +57,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         if !terminal::confirm(question) {
             refuse!("Nothing was changed.");
         }
-        caller.has_consent = true;
+        caller.consent = Consent::To(question.clone());
         outcome = gateway.dispatch(&caller, entry, &arguments);
     }
     let answer = outcome?;
@@ -84,7 +84,7 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         session,
         profile: matches.get_one("profile").cloned(),
         // In a script there is nobody to ask, and the command is the user's word.
-        has_consent: matches.get_flag("yes") || !terminal::can_ask(),
+        consent: if matches.get_flag("yes") || !terminal::can_ask() { Consent::Blanket } else { Consent::None },
         progress: Arc::new(move |work, done, total| progress.show(work, done, total)),
         browse: terminal::browse,
     }

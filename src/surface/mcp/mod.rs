@@ -10,7 +10,8 @@ use std::sync::{Arc, Mutex};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetSkillRequestParams, GetSkillResult,
     Implementation, JsonObject, ListResourcesResult, ListSkillsResult, ListToolsResult, PaginatedRequestParams,
-    ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    ProgressNotificationParam, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -21,7 +22,7 @@ use crate::downstream;
 use crate::error::{At, Error, Result, refuse};
 use crate::history::caller::Hint;
 use crate::ids::{CardId, Client, Kind};
-use crate::operations::{Caller, Effect, Entry, Gateway, TOOLS, schema};
+use crate::operations::{Caller, Consent, Effect, Entry, Gateway, TOOLS, Work, schema};
 use crate::store::held;
 use crate::text;
 use consent::Verdict;
@@ -83,7 +84,7 @@ impl Server {
             }
             (None, _) => Hint::None,
         };
-        Caller { client, session, ..self.caller.clone() }
+        Caller { client, session, progress: progress(request), ..self.caller.clone() }
     }
 
     /// The domain is synchronous, and one slow call must not hold up the others.
@@ -160,7 +161,10 @@ impl ServerHandler for Server {
         let mut outcome = self.run(caller.clone(), tool, arguments.clone()).await;
         if let Err(Error::NeedsConsent { question, .. }) = &outcome {
             match consent::ask(question, call.input_responses.as_ref(), &request).await {
-                Verdict::Given => outcome = self.run(Caller { has_consent: true, ..caller }, tool, arguments).await,
+                Verdict::Given => {
+                    outcome =
+                        self.run(Caller { consent: Consent::To(question.clone()), ..caller }, tool, arguments).await
+                }
                 Verdict::Refused => outcome = Err(Error::Refused("The user declined. Nothing was changed.".into())),
                 Verdict::Awaited(asking) => return Ok(asking.into()),
                 Verdict::CannotAsk => {}
@@ -206,6 +210,20 @@ impl ServerHandler for Server {
             .await;
         read.map(Into::into).map_err(|error| ErrorData::resource_not_found(error.to_string(), data))
     }
+}
+
+/// Tells a client that asked how a bulk probe is getting on.
+fn progress(request: &Request) -> Arc<dyn Fn(Work, u64, u64) + Send + Sync> {
+    let (token, peer, runtime) =
+        (request.meta.get_progress_token(), request.peer.clone(), tokio::runtime::Handle::current());
+    Arc::new(move |work, done, total| {
+        if let Some(token) = token.clone().filter(|_| work == Work::Probing) {
+            let peer = peer.clone();
+            runtime.spawn(async move {
+                peer.notify_progress(ProgressNotificationParam::new(token, done as f64).with_total(total as f64)).await
+            });
+        }
+    })
 }
 
 /// The tool and its arguments, if these are well-formed arguments of `call` that name one.
