@@ -9,6 +9,7 @@ pub mod oauth;
 mod pool;
 mod process;
 mod relay;
+mod running;
 mod sse;
 pub mod supervisor;
 mod tools;

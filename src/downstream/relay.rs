@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use super::connection;
-use super::pool::{Callable, Running};
+use super::running::{Callable, Running};
 use super::{Health, Launch, Pool, http};
 use crate::error::{Error, Result, refuse};
 use crate::ids::{self, CardId};

@@ -1,35 +1,27 @@
 //! What one call has to work with. History and cards are brought up to date only if the call turns to them.
 
+mod cards;
+mod past;
+
 use std::cell::{Cell, OnceCell, RefCell};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use rusqlite::Connection;
 use serde_json::Value;
 
 use super::gateway::Connections;
-use super::live::Phase;
 use super::{Answer, Any, Caller, Consent, Effect, Entry, Gateway, Surface, Work};
-use crate::catalog::{
-    Asset, Catalog, Changes, Depth, Index, Manifest, Problem, Profile, Profiles, Refresher, Workspace,
-};
+use crate::catalog::{Index, Manifest, Profile, Profiles, Workspace};
 use crate::downstream::Pool;
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
-use crate::history::projects::{self, Place, Scope, Viewer};
-use crate::history::sync::{self, A_MOMENT, Round, SourceSummary, Syncer};
-use crate::history::{caller, forget};
+use crate::history::forget;
 use crate::ids::{CardId, Id, Kind};
-use crate::operations::{TOOLS, carded};
+use crate::operations::TOOLS;
 use crate::redact::Redactor;
-use crate::search::index::Snapshot;
 use crate::settings::Settings;
 use crate::store::{Home, Machine, held};
 use crate::text;
-
-/// How long a question waits for another process's sync before it is answered from the last commit.
-const PATIENCE: Duration = Duration::from_millis(400);
 
 pub struct Context<'a> {
     gateway: &'a Gateway,
@@ -184,138 +176,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub fn syncer(&self) -> Syncer<'_> {
-        Syncer {
-            db: self.db,
-            home: self.home,
-            machine: &self.machine,
-            settings: &self.settings,
-            progress: &*self.reading,
-        }
-    }
-
-    /// The history that a question about `project` covers, brought up to date as far as a moment allows.
-    pub fn scope(&self, project: Option<&str>) -> Result<Scope> {
-        if !self.has_caught_up.replace(true) {
-            self.catch_up()?;
-        }
-        let family = caller::own_session(self.db, &self.caller.session)?.map(|(_, family)| family);
-        let (machine, settings, limits) = (&self.machine, &self.settings, self.profiles.project_limits());
-        Scope::new(self.db, &Viewer { cwd: &self.caller.cwd, family, machine, settings, limits }, project)
-    }
-
-    fn catch_up(&self) -> Result<()> {
-        const BEHIND: &str = "Another process is syncing, so this may miss the very latest work.";
-        let is_due = forget::is_due(self.db, &self.settings, &self.redactor)?;
-        match self.gateway.live.phase() {
-            Phase::Starting => self.note(BEHIND),
-            Phase::Watching if !is_due => {}
-            _ => match self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), only: None }) {
-                Ok(synced) if synced.was_busy => self.note(BEHIND),
-                Ok(synced) => self.left_work.set(synced.left > 0),
-                Err(error) => self.note(format!("New history could not be stored, so this may be behind: {error}")),
-            },
-        }
-        match sync::backlog(self.db)? {
-            0 => {}
-            left => self
-                .note(format!("Indexing is under way, newest first, with {} to go.", text::count(left, "transcript"))),
-        }
-        match SourceSummary::unreadable(self.db)? {
-            0 => {}
-            files => self.note(format!(
-                "{} could not be read; {} says why.",
-                text::count(files, "source"),
-                self.sources_step()
-            )),
-        }
-        Ok(())
-    }
-
-    /// The files that could not be catalogued. Their names could give away a card that the agent's profile denies.
-    pub fn catalog_problems(&self) -> Result<Vec<Problem>> {
-        let is_users = self.is_command() && self.caller.profile.is_none();
-        if is_users || !self.profiles.name_cards() { self.catalog()?.problems() } else { Ok(Vec::new()) }
-    }
-
     pub fn sources_step(&self) -> &'static str {
         if self.is_command() { "acg sources" } else { "load op:list_sources" }
-    }
-
-    pub fn own_session(&self, scope: &Scope) -> Result<Option<Session>> {
-        let own = caller::own_session(self.db, &self.caller.session)?;
-        Ok(own.map(|(row, _)| Session::get(self.db, scope, row)).transpose()?.flatten())
-    }
-
-    pub fn read_index<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<Option<T>> {
-        self.gateway.index.read(self.db, self.home, read)
-    }
-
-    /// The top of the caller's checkout, or its folder if that is in no repository. The home folder is no project.
-    fn workspace(&self) -> Option<&Workspace> {
-        let find = || {
-            let top = projects::checkout(&self.caller.cwd, &self.machine).unwrap_or(self.caller.cwd.clone());
-            let place = Place::inspect(&top.to_string_lossy(), &self.machine);
-            (!self.machine.home.starts_with(&top)).then(|| {
-                let project = place.remote.unwrap_or(place.root);
-                Workspace::new(top, projects::path::last(&project), &project)
-            })
-        };
-        self.workspace.get_or_init(find).as_ref()
-    }
-
-    pub fn project_top(&self) -> Option<&Path> {
-        self.workspace().map(|workspace| &*workspace.top)
-    }
-
-    pub fn card_index(&self) -> Result<&Index> {
-        if let Some(index) = self.cards.get() {
-            return Ok(index);
-        }
-        let index = Index::open(self.home)?;
-        Ok(self.cards.get_or_init(|| index))
-    }
-
-    /// Settings and rules are read again, since the call may just have changed them.
-    pub fn refresh_catalog(&self, depth: Depth) -> Result<Changes> {
-        self.has_refreshed.set(true);
-        let settings = &Settings::read(&self.home.settings())?;
-        let refresher = Refresher {
-            db: self.db,
-            index: self.card_index()?,
-            home: self.home,
-            machine: &self.machine,
-            settings,
-            redactor: &forget::redactor(self.db, settings)?,
-            workspace: self.workspace(),
-            built_in: || carded().map(|entry| Asset::new(entry.card(), "")).collect(),
-        };
-        refresher.refresh(depth)
-    }
-
-    pub fn catalog(&self) -> Result<Catalog<'_>> {
-        let scope = self.workspace().map_or("", |workspace| &workspace.scope);
-        if !self.has_refreshed.get() && held(&self.gateway.vigil).is_due() {
-            match self.refresh_catalog(Depth::Glance) {
-                Ok(changes) if changes.was_busy => {
-                    self.note("Another process is updating the cards, so they may be behind.")
-                }
-                Ok(_) if self.is_command() => {}
-                Ok(changes) => {
-                    let folders: [PathBuf; 4] = [
-                        self.home.root().into(),
-                        self.home.downstream_signal().with_file_name(""),
-                        self.home.registry(),
-                        self.home.project_registry(scope),
-                    ];
-                    held(&self.gateway.vigil).refreshed(changes.files, &folders);
-                }
-                Err(error @ Error::Database(_)) if !self.card_index()?.is_sound() => return Err(error),
-                Err(error) => self.note(format!("The cards could not be updated, so they may be behind: {error}")),
-            }
-        }
-        let manifest = self.manifest.get_or_init(|| Manifest::read(&self.home.manifest()));
-        let barred = carded().filter(|entry| !self.may_run(entry)).map(Entry::id).collect();
-        Ok(Catalog { index: self.card_index()?, home: self.home, profiles: &self.profiles, manifest, scope, barred })
     }
 }
