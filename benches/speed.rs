@@ -128,7 +128,7 @@ fn proxy() {
         ));
     }
     for bytes in [20, 100_000] {
-        println!("a call with {bytes} bytes each way: milliseconds, and resident MiB without the server's");
+        println!("a call with {bytes} bytes each way: milliseconds, and MiB of PSS without the server's");
         let text = "x".repeat(bytes);
         // In turns, so that all meet the same machine.
         let mut medians = vec![Vec::new(); ways.len()];
@@ -144,12 +144,12 @@ fn proxy() {
     }
 }
 
-/// Of a process and its descendants, on Linux.
+/// Of a process and its descendants, on Linux, counting shared pages once.
 fn resident(pid: u32, except: &str) -> f64 {
     let read = |file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    let status = read("status");
+    let status = read("smaps_rollup");
     let own =
-        status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+        status.lines().find_map(|line| line.strip_prefix("Pss:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String =
         threads.map(|thread| read(&format!("task/{}/children", thread.file_name().display()))).collect();

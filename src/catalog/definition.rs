@@ -119,9 +119,8 @@ impl<'a> Survey<'a> {
         }
         let denials = self.crawls.iter().flat_map(|crawl| &crawl.denials);
         let denied = denials.flat_map(|denial| all.iter().filter_map(|it| denial.tools_of(&it.server.name))).collect();
-        let matters = |crawl: &Crawl, path: &PathBuf| {
-            crawl.policy_files.iter().any(|file| file.starts_with(path)) || all.iter().any(|it| it.file == *path)
-        };
+        let matters =
+            |crawl: &Crawl, path: &PathBuf| crawl.policy_files.contains(path) || all.iter().any(|it| it.file == *path);
         let inputs =
             self.crawls.iter().flat_map(|crawl| crawl.inputs.iter().filter(move |(path, _)| matters(crawl, path)));
         let files = inputs.map(|(path, stamp)| (path.clone(), *stamp)).collect();

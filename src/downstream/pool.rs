@@ -68,6 +68,16 @@ impl Pool {
         if let Some(running) = current.as_ref().filter(|running| running.serves(launch)) {
             return Ok(Arc::clone(running));
         }
+        // Boxed, or every call would carry and copy the state of starting a server.
+        Box::pin(self.restart(launch, &slot, &mut current)).await
+    }
+
+    async fn restart(
+        &self,
+        launch: &Arc<Launch>,
+        slot: &Slot,
+        current: &mut Option<Arc<Running>>,
+    ) -> Result<Arc<Running>, Snapshot> {
         if let Some(old) = current.take().and_then(Arc::into_inner) {
             old.stop().await;
         }
@@ -77,7 +87,7 @@ impl Pool {
         if snapshot.status != Health::Available {
             return Err(snapshot);
         }
-        tokio::spawn(tend(Arc::clone(&slot), Arc::downgrade(&running)));
+        tokio::spawn(tend(Arc::clone(slot), Arc::downgrade(&running)));
         Ok(Arc::clone(current.insert(running)))
     }
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use rmcp::ServiceError;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ContentBlock, ElicitRequestParams,
-    ElicitResult, ElicitationAction, InputRequest, InputResponses, JsonObject, ProgressNotificationParam, ServerResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, CancelledNotificationParam, ClientRequest, ContentBlock,
+    ElicitRequestParams, ElicitResult, ElicitationAction, InputRequest, InputResponses, JsonObject,
+    ProgressNotificationParam, ServerResult,
 };
 use rmcp::service::PeerRequestOptions;
 use serde::Deserialize;
@@ -86,7 +87,7 @@ impl Pool {
                 let InputRequest::Elicitation(request) = request else {
                     refuse!("{id} asks for sampling or roots, which the gateway does not offer.")
                 };
-                answers.insert(key, json!(ask(events, request.params).await));
+                answers.insert(key, json!(Box::pin(ask(events, request.params)).await));
             }
             (params.input_responses, params.request_state) = (Some(answers), asking.request_state);
         }
@@ -112,7 +113,7 @@ async fn find(running: &Running, launch: &Launch, id: &CardId) -> Result<Arc<Cal
     let look = || running.tool(|name| name == wanted).or_else(|| running.tool(|name| ids::word(name) == wanted));
     // Not every server says when its list changes.
     if look().is_none() {
-        running.survey(Instant::now(), false).await;
+        Box::pin(running.survey(Instant::now(), false)).await;
     }
     match look().filter(|callable| launch.permits(&callable.tool.name)) {
         Some(callable) => Ok(callable),
@@ -161,7 +162,7 @@ async fn send(running: &Running, params: CallToolRequestParams, events: &mpsc::S
             let outcome = tokio::select! {
                 outcome = request.await_response() => outcome,
                 () = events.closed() => {
-                    let _ = service.notify_cancelled(rmcp::model::CancelledNotificationParam::new(Some(id), None)).await;
+                    let _ = Box::pin(service.notify_cancelled(CancelledNotificationParam::new(Some(id), None))).await;
                     Err(ServiceError::Cancelled { reason: None })
                 }
             };
@@ -192,7 +193,7 @@ async fn send(running: &Running, params: CallToolRequestParams, events: &mpsc::S
         Err(ServiceError::TransportSend(error)) => (Health::Unavailable, http::explained(&*error.error)),
         Err(error) => (Health::Unavailable, http::explained(&error)),
     };
-    let failure = running.fail(status, &cause).await;
+    let failure = Box::pin(running.fail(status, &cause)).await;
     refuse!(
         "{} failed during the call, which may or may not have taken effect and was not repeated: {}",
         launch.id,

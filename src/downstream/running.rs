@@ -138,7 +138,7 @@ impl Running {
             })
         };
         if let Some(snapshot) = due {
-            record(&self.home, &self.launch, snapshot, None).await;
+            Box::pin(record(&self.home, &self.launch, snapshot, None)).await;
         }
     }
 

@@ -4,9 +4,13 @@ use std::io;
 use std::sync::{Arc, LazyLock};
 
 use regex::bytes::{Captures, Regex};
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerNotification};
+use rmcp::model::{
+    CallToolResult, ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerNotification,
+    ServerResult,
+};
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleClient};
+use serde::Deserialize;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Mutex;
@@ -24,6 +28,9 @@ pub fn decode(message: &[u8]) -> Option<ServerJsonRpcMessage> {
     /// JavaScript leaves half a surrogate pair when it cuts a string in an emoji. The first group is what is sound.
     static ESCAPE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i-u)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w").expect("a constant"));
+    if let Some(result) = call_result(message) {
+        return Some(result);
+    }
     let mended = || {
         ESCAPE.replace_all(message, |found: &Captures| {
             found.get(1).map_or(&br"\ufffd"[..], |sound| sound.as_bytes()).to_vec()
@@ -33,6 +40,19 @@ pub fn decode(message: &[u8]) -> Option<ServerJsonRpcMessage> {
         Ok(message) => Some(message),
         Err(cause) => failure(message, format!("its answer is not valid JSON-RPC ({cause})")),
     }
+}
+
+/// The usual message, read directly. rmcp finds a result's type by trying each in turn, which costs more than the call.
+fn call_result(message: &[u8]) -> Option<ServerJsonRpcMessage> {
+    #[derive(Deserialize)]
+    struct Answer {
+        id: i64,
+        result: CallToolResult,
+    }
+    memchr::memmem::find(message, b"\"content\"")?;
+    let Answer { id, result } =
+        serde_json::from_slice(message).ok().filter(|it: &Answer| !it.result.content.is_empty())?;
+    Some(JsonRpcMessage::response(ServerResult::CallToolResult(result), RequestId::Number(id)))
 }
 
 fn failure(message: &[u8], cause: String) -> Option<ServerJsonRpcMessage> {

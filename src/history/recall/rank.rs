@@ -91,6 +91,8 @@ struct Judge<'a> {
     /// By place: the terms that spell its project's name, if the question has them all.
     projects: HashMap<PlaceId, TermSet>,
     now: u64,
+    /// By the number of terms matched.
+    breadth: Vec<f32>,
 }
 
 impl<'a> Judge<'a> {
@@ -109,7 +111,8 @@ impl<'a> Judge<'a> {
         };
         let places = question.scope.within().0.into_iter();
         let projects = places.filter_map(|place| Some((place, spelt(question.scope.projects.name(place))?))).collect();
-        Self { index, question, branch, named, projects, now: Moment::now().0 as u64 / 1000 }
+        let breadth = (0..=question.query.terms.len()).map(|terms| (terms as f32).powf(BREADTH)).collect();
+        Self { index, question, breadth, branch, named, projects, now: Moment::now().0 as u64 / 1000 }
     }
 
     fn weigh(&self, mut found: Match) -> Option<Match> {
@@ -127,7 +130,7 @@ impl<'a> Judge<'a> {
             && self.branch.is_none_or(|branch| label(Label::Branch) == branch)
             && filter.sessions.as_ref().map_or(!is_live, |rows| rows.contains(&(label(Label::Session) as i64)));
         let role = *Role::VARIANTS.get(label(Label::Role) as usize).filter(|_| passes)?;
-        found.score *= weight(role) * (found.terms.len() as f32).powf(BREADTH);
+        found.score *= weight(role) * self.breadth[found.terms.len() as usize];
         if !self.projects.is_empty()
             && let Some(name) = self.projects.get(&(label(Label::Place) as PlaceId))
         {

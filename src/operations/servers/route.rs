@@ -53,12 +53,16 @@ impl Gateway {
         let home = &self.home;
         let own = [home.manifest(), home.settings(), home.downstream_signal()];
         // Stamped before they are read, so that a change in between is seen next time.
-        let own = own.into_iter().chain(Profile::files(home).into_iter().map(|(_, path)| path));
-        let mut files: Vec<_> = own.map(|path| (path.clone(), Stamp::at(&path))).collect();
+        let stamped = |path: PathBuf| (path.clone(), Stamp::at(&path));
+        let mut files = own.map(stamped).to_vec();
+        let profiles: Vec<_> = Profile::files(home).into_iter().map(|(name, path)| (name, stamped(path))).collect();
         let narrowings = self.narrowings();
         let route = self.enter(caller, |cx| {
             cx.permit(&Entry::of::<Call>())?;
-            decide(cx, tool)
+            let mut route = decide(cx, tool)?;
+            let in_use = profiles.iter().filter(|(name, _)| cx.profiles.0.iter().any(|profile| profile.name == *name));
+            route.files.extend(in_use.map(|(_, file)| file.clone()));
+            Ok(route)
         })?;
         files.extend(route.files);
         let mut routes = held(&self.routes.0);

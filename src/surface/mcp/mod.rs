@@ -160,7 +160,7 @@ impl ServerHandler for Server {
         let (caller, arguments) = (self.caller(&request), Value::from(arguments));
         let mut outcome = self.run(caller.clone(), tool, arguments.clone()).await;
         if let Err(Error::NeedsConsent { question, .. }) = &outcome {
-            match consent::ask(question, call.input_responses.as_ref(), &request).await {
+            match Box::pin(consent::ask(question, call.input_responses.as_ref(), &request)).await {
                 Verdict::Given => {
                     outcome =
                         self.run(Caller { consent: Consent::To(question.clone()), ..caller }, tool, arguments).await

@@ -48,7 +48,7 @@ impl Waiting {
                 Event::Progress(mut progress) => {
                     if let Some(token) = request.meta.get_progress_token() {
                         progress.progress_token = token;
-                        let _ = request.peer.notify_progress(progress).await;
+                        let _ = Box::pin(request.peer.notify_progress(progress)).await;
                     }
                 }
                 Event::Ask(..) if !consent::can_ask(request) => {}
