@@ -82,7 +82,7 @@ fn main() {
         let result = match (message["method"].as_str().unwrap_or_default(), mode.as_str()) {
             (_, "hanging") | ("server/discover", "silent") => continue,
             ("server/discover", "exiting") => return,
-            ("server/discover", "modern") => json!({
+            ("server/discover", "modern" | "stubborn") => json!({
                 "resultType": "complete", "supportedVersions": ["2026-07-28"], "capabilities": capabilities, "ttlMs": 0, "cacheScope": "private",
             }),
             ("initialize", mode) if mode != "modern" => {

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::holds;
-use crate::support::{ACG, Claude, Mcp, Sandbox, files_below};
+use crate::support::{ACG, Claude, Mcp, Sandbox, eventually, files_below};
 
 #[test]
 fn bad_lines_are_counted_and_their_neighbours_kept() {
@@ -80,7 +80,8 @@ fn a_damaged_index_is_rebuilt_unasked() {
         }
     }
     sandbox.write(".context-gateway/state/derived/history-1/meta.json", "{");
-    holds!(Mcp::start(&sandbox).search("heron"), "turn:aaaa1111/1");
+    let mut server = Mcp::start_unsynced(&sandbox);
+    eventually("the repair", || server.search("heron").contains("turn:aaaa1111/1"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::holds;
-use crate::support::{ACG, Claude, Sandbox, files_below};
+use crate::support::{ACG, Claude, Mcp, Sandbox, eventually, files_below};
 
 const PROCESSES: usize = 10;
 const TURNS: usize = 24;
@@ -83,6 +83,11 @@ fn a_search_answers_while_another_process_holds_the_lock() {
     lock.lock().unwrap();
     session.agent("another heron").append(&sandbox);
     holds!(sandbox.acg("search heron"), "turn:aaaa1111/1", "Another process is syncing"; not "another heron");
+    let mut server = Mcp::start_unsynced(&sandbox);
+    holds!(server.search("heron"), "turn:aaaa1111/1", "Another process is syncing");
+    lock.unlock().unwrap();
+    eventually("catching up", || !server.search("heron").contains("Another process"));
+    holds!(server.search("heron"), "another heron");
 }
 
 #[test]

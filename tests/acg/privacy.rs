@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::holds;
-use crate::support::{ACG, Claude, Codex, Mcp, Sandbox, eventually};
+use crate::support::{ACG, Claude, Codex, Mcp, Sandbox};
 
 /// One word that no rule knows, so that the index would hold it as it is.
 const WORD: &str = "zq7plumxk";
@@ -38,7 +38,7 @@ fn a_forgotten_session_leaves_no_byte_and_never_returns() {
     );
     Claude::new("bbbb2222").user("heron").save(&sandbox);
     let mut server = Mcp::start(&sandbox);
-    eventually("the first sync", || server.search(WORD).contains("aaaa1111"));
+    holds!(server.search(WORD), "aaaa1111");
     assert!(!sandbox.files_holding(WORD).is_empty());
 
     holds!(sandbox.acg("forget session:aaaa1111"), "Erased 2 sessions");

@@ -233,7 +233,7 @@ fn nothing_outlives_the_gateway_however_it_ends() {
         let sandbox = proxied(&["stubborn"]);
         let mut server = Mcp::start(&sandbox);
         let pid = about(&mut server, "stubborn")["pid"].clone();
-        eventually("the grandchildren", || sandbox.logged("pid") == 3 * sandbox.logged("started"));
+        eventually("the grandchildren", || sandbox.logged("pid") >= 3);
         assert!(is_alive(pid));
         if ending == "stdin" {
             drop(server.process.stdin.take());

@@ -78,7 +78,7 @@ fn a_relocated_folder_is_remembered_for_processes_that_are_not_told() {
 fn a_running_server_sees_new_turns_and_new_harnesses() {
     let sandbox = Sandbox::new();
     let session = Claude::new("aaaa1111").user("heron").save(&sandbox);
-    let mut server = Mcp::start(&sandbox);
+    let mut server = Mcp::start_unsynced(&sandbox);
     eventually("the first sync", || server.search("heron").contains("aaaa1111"));
     let session = session.agent("egret").append(&sandbox);
     eventually("the new turn", || server.search("egret").contains("turn:aaaa1111/2"));

@@ -29,6 +29,9 @@ pub const A_MOMENT: u64 = 48 << 20;
 /// A long sync publishes what it has after this much, and lets others at the lock.
 pub const A_ROUND: u64 = 1 << 30;
 
+/// How long another process may keep the lock before questions are answered from the last commit, and say so.
+pub const PATIENCE: Duration = Duration::from_millis(400);
+
 /// The number of transcripts that a sync has found and not yet indexed.
 const BACKLOG: &str = "backlog";
 

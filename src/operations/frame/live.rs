@@ -9,7 +9,7 @@ use super::Gateway;
 
 use crate::error::Result;
 use crate::history;
-use crate::history::sync::{A_MOMENT, A_ROUND, Round, Syncer, Watch};
+use crate::history::sync::{A_MOMENT, A_ROUND, PATIENCE, Round, Syncer, Watch};
 use crate::settings::Settings;
 use crate::store::{Machine, database, held};
 
@@ -23,6 +23,8 @@ pub(super) enum Phase {
     Unwatched,
     Starting,
     Watching,
+    /// Another process has the lock, and there is something new that it may not know of.
+    Behind,
 }
 
 #[derive(Default)]
@@ -74,7 +76,12 @@ impl Gateway {
         let syncer = Syncer { db, home: &self.home, machine, settings, progress: &|_, _| {} };
         let mut budget = A_MOMENT;
         loop {
-            let synced = syncer.round(Round { budget, patience: None, only: changed.take() })?;
+            let synced = syncer.round(Round { budget, patience: Some(PATIENCE), only: changed })?;
+            if synced.was_busy {
+                self.live.set(Phase::Behind);
+                continue;
+            }
+            changed = None;
             self.live.set(Phase::Watching);
             self.index.warm(&self.home);
             if synced.left == 0 {

@@ -31,8 +31,14 @@ impl Mcp {
         Self::start_as(sandbox, "test", Era::Handshake, json!({}), &[])
     }
 
+    /// On a synced home, so that no answer depends on how fast the machine indexes.
     pub fn start_as(sandbox: &Sandbox, name: &str, era: Era, capabilities: Value, flags: &[&str]) -> Self {
+        sandbox.output("sync");
         Self::over(sandbox.command(ACG).arg("mcp").args(flags), name, era, capabilities)
+    }
+
+    pub fn start_unsynced(sandbox: &Sandbox) -> Self {
+        Self::over(sandbox.command(ACG).arg("mcp"), "test", Era::Handshake, json!({}))
     }
 
     pub fn over(server: &mut Command, name: &str, era: Era, capabilities: Value) -> Self {

@@ -4,15 +4,11 @@ use super::Context;
 use crate::error::Result;
 use crate::history::archive::Session;
 use crate::history::projects::{Scope, Viewer};
-use crate::history::sync::{self, A_MOMENT, Round, SourceSummary, Syncer};
+use crate::history::sync::{self, A_MOMENT, PATIENCE, Round, SourceSummary, Syncer};
 use crate::history::{caller, forget};
 use crate::operations::frame::live::Phase;
 use crate::search::index::Snapshot;
 use crate::text;
-use std::time::Duration;
-
-/// How long a question waits for another process's sync before it is answered from the last commit.
-const PATIENCE: Duration = Duration::from_millis(400);
 
 impl Context<'_> {
     pub fn syncer(&self) -> Syncer<'_> {
@@ -39,7 +35,7 @@ impl Context<'_> {
         const BEHIND: &str = "Another process is syncing, so this may miss the very latest work.";
         let is_due = forget::is_due(self.db, &self.settings, &self.redactor)?;
         match self.gateway.live.phase() {
-            Phase::Starting => self.note(BEHIND),
+            Phase::Starting | Phase::Behind => self.note(BEHIND),
             Phase::Watching if !is_due => {}
             _ => match self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), only: None }) {
                 Ok(synced) if synced.was_busy => self.note(BEHIND),
