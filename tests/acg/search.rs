@@ -90,6 +90,8 @@ fn filters_narrow_by_harness_session_branch_and_time() {
         assert_eq!(sandbox.found(&format!("{flags} heron")), [expected], "{flags}");
         assert_eq!(sandbox.json(&format!("sessions {flags}"))["total"], 1, "{flags}");
     }
+    holds!(sandbox.acg("search fix/tax"), "1 session", "session:today");
+    holds!(sandbox.acg("search 4 March 2026"), "1 session", "session:march");
     holds!(sandbox.error("search --since 03/04/2026 heron"), "03/04/2026", "2026-03-04");
 }
 

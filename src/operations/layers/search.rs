@@ -45,7 +45,7 @@ named! {
 /// exist. Gives the answering passage and its source.
 ///
 /// History hits are grouped by session. A reply that begins `No strong match` lists only the nearest leads. An empty
-/// query lists the latest sessions that pass the filters.
+/// query lists the latest sessions that pass the filters, and so does one that is only a day, a week or a branch.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
@@ -107,7 +107,10 @@ impl Operation for Search {
             }
             Corpus::Cards => self.find(cx, corpus).map(Any::new),
             _ if query.trim().is_empty() => cx.delegate(ListSessions { project, limit, narrowing, offset: 0 }),
-            _ => self.find(cx, corpus).map(Any::new),
+            _ => match narrowing.pointed_at_by(query, cx, project.as_deref())? {
+                Some(narrowing) => cx.delegate(ListSessions { project, limit, narrowing, offset: 0 }),
+                None => self.find(cx, corpus).map(Any::new),
+            },
         }
     }
 }

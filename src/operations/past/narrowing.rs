@@ -31,6 +31,30 @@ impl Narrowing {
         cx.scope(project.or(self.session.as_ref().filter(|id| !id.is_empty()).map(|_| "*")))
     }
 
+    /// These filters and one more, if `query` points at a time or a branch instead of describing something.
+    pub fn pointed_at_by(self, query: &str, cx: &Context, project: Option<&str>) -> Result<Option<Self>> {
+        let query = query.trim();
+        // A lone "may", "sun" or "2048" is more likely a word to find.
+        let is_one_word =
+            query.chars().all(char::is_alphanumeric) && !["today", "yesterday"].contains(&&*query.to_lowercase());
+        if is_one_word {
+            return Ok(None);
+        }
+        if Period::parse(query).is_some_and(|period| period.start < period.end)
+            && self.since.is_none()
+            && self.until.is_none()
+        {
+            return Ok(Some(Self { since: Some(query.into()), until: Some(query.into()), ..self }));
+        }
+        if !query.contains('/') || query.contains(' ') || self.branch.is_some() {
+            return Ok(None);
+        }
+        let on_branch = Self { branch: Some(query.into()), ..self };
+        let scope = on_branch.scope(cx, project)?;
+        let (_, sessions) = Session::latest(cx.db, &scope, &on_branch.resolve(cx, &scope)?, 0, 0)?;
+        Ok((sessions > 0).then_some(on_branch))
+    }
+
     pub fn resolve(&self, cx: &Context, scope: &Scope) -> Result<SessionFilter> {
         let given =
             |text: &Option<String>| text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
