@@ -125,6 +125,16 @@ impl CardId {
         let (server, _) = self.name.split_once('/').filter(|_| self.kind == Kind::Tool)?;
         Some(Self::new(Kind::Server, server))
     }
+
+    /// This server's tool of that name.
+    pub fn tool(&self, name: &str) -> Self {
+        Self::new(Kind::Tool, format!("{}/{name}", self.name))
+    }
+
+    /// A tool's name without its server's.
+    pub fn tool_name(&self) -> &str {
+        self.name.split_once('/').unwrap_or_default().1
+    }
 }
 
 impl fmt::Display for CardId {

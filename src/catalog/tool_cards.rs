@@ -33,7 +33,7 @@ pub fn derive(db: &Connection, key: &str, id: &CardId, server: &mut Card) -> Res
             .map(|earlier| format!("Its server has changed this description. It was:\n{}", text::quote(earlier)));
         let parts = [whole, earlier, Some(format!("{SCHEMA_OPENING}{}\n```", tool.schema))];
         Card {
-            id: CardId::new(Kind::Tool, format!("{}/{}", id.name, ids::word(&tool.name))),
+            id: id.tool(&ids::word(&tool.name)),
             status: tool.earlier.is_some().then_some(Status::Changed),
             clients: server.clients.clone(),
             sources: server.sources.clone(),

@@ -76,6 +76,10 @@ impl Snapshot {
         db.run("INSERT OR REPLACE INTO health VALUES (?, ?)", (server, Json(snapshot))).map(drop)
     }
 
+    pub fn is_available(&self) -> bool {
+        self.status == Health::Available
+    }
+
     /// One from the future, after the clock was set back, is stale too.
     pub fn is_stale(&self, ttl: Duration) -> bool {
         self.checked.0.abs_diff(Moment::now().0) > ttl.as_millis() as u64
@@ -92,7 +96,7 @@ impl Snapshot {
 impl fmt::Display for Snapshot {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}", self.status)?;
-        if self.status == Health::Available {
+        if self.is_available() {
             let counts = [(self.tools, "tool"), (self.prompts, "prompt"), (self.resources, "resource")];
             let counts = counts
                 .iter()

@@ -10,7 +10,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::connection::Dialect;
 use super::running::Running;
-use super::{Health, Launch, Snapshot};
+use super::{Launch, Snapshot};
 use crate::error::{At, Result};
 use crate::ids::CardId;
 use crate::store::{Home, held};
@@ -84,7 +84,7 @@ impl Pool {
         let started = Instant::now();
         let running = Arc::new(Running::start(&self.home, Arc::clone(launch)).await?);
         let snapshot = running.survey(started, false).await;
-        if snapshot.status != Health::Available {
+        if !snapshot.is_available() {
             return Err(snapshot);
         }
         tokio::spawn(tend(Arc::clone(slot), Arc::downgrade(&running)));

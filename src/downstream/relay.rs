@@ -109,7 +109,7 @@ fn salvaged(result: Value) -> CallToolResult {
 }
 
 async fn find(running: &Running, launch: &Launch, id: &CardId) -> Result<Arc<Callable>> {
-    let wanted = id.name.split_once('/').unwrap_or_default().1;
+    let wanted = id.tool_name();
     let look = || running.tool(|name| name == wanted).or_else(|| running.tool(|name| ids::word(name) == wanted));
     // Not every server says when its list changes.
     if look().is_none() {

@@ -110,15 +110,14 @@ impl<'a> Reacher<'a> {
                 Some(snapshot) if snapshot.is_stale(cx.settings.timeouts.health) && !cx.profiles.are_read_only() => {
                     stale.push(server)
                 }
-                Some(snapshot) if snapshot.status == Health::Available => available.push(id),
+                Some(snapshot) if snapshot.is_available() => available.push(id),
                 _ => {}
             }
         }
         if !stale.is_empty() {
             let reacher = Reacher::new(cx, catalog)?;
             stale.retain(|server| reacher.is_allowed(server).unwrap_or(false));
-            let is_up =
-                |found: &Result<Snapshot>| found.as_ref().is_ok_and(|snapshot| snapshot.status == Health::Available);
+            let is_up = |found: &Result<Snapshot>| found.as_ref().is_ok_and(Snapshot::is_available);
             available.extend(
                 reacher.probe(&stale)?.iter().zip(stale).filter(|(found, _)| is_up(found)).map(|(_, server)| server.id),
             );

@@ -16,7 +16,7 @@ use super::Reacher;
 use crate::catalog::Profile;
 use crate::downstream::{Event, Launch};
 use crate::error::{Error, Result, refuse};
-use crate::ids::{CardId, Kind};
+use crate::ids::CardId;
 use crate::operations::assets::Opening;
 use crate::operations::layers::Call;
 use crate::operations::{Caller, Context, Entry, Gateway, Reply};
@@ -82,8 +82,7 @@ fn decide(cx: &Context, tool: &CardId) -> Result<Route> {
         catalog.require(tool)?;
         refuse!("No client on this machine defines the server of {tool}.");
     };
-    let tool =
-        &CardId::new(Kind::Tool, format!("{}/{}", server.id.name, tool.name.split_once('/').unwrap_or_default().1));
+    let tool = &server.id.tool(tool.tool_name());
     if catalog.manifest()?.is_disabled(tool) {
         refuse!("{tool} is disabled in servers.yaml.");
     }

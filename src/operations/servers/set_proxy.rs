@@ -3,7 +3,7 @@ use serde::Deserialize;
 
 use super::Reacher;
 use crate::catalog::{Depth, Manifest, Switch, exclusive};
-use crate::downstream::{Health, Tool};
+use crate::downstream::{Snapshot, Tool};
 use crate::error::{Error, Result};
 use crate::operations::assets::card;
 use crate::operations::{Context, Effect, Operation, Said};
@@ -58,7 +58,7 @@ impl Operation for SetProxy {
             let manifest = Manifest::read(&cx.home.manifest());
             let catalog = crate::catalog::Catalog { manifest: &manifest, ..cx.catalog()? };
             let found = Reacher::new(cx, &catalog)?.probe(std::slice::from_ref(&server))?.remove(0);
-            works = found.as_ref().is_ok_and(|snapshot| snapshot.status == Health::Available);
+            works = found.as_ref().is_ok_and(Snapshot::is_available);
             lines.push(found.map_or_else(|error| error.to_string(), |snapshot| format!("It is {snapshot}")));
         }
         let mut switched = Vec::new();
