@@ -22,6 +22,9 @@ pub enum Error {
     Malformed { path: PathBuf, cause: String },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
+    /// The sentence model cannot be had or run. Search goes on without it.
+    #[error("{0}")]
+    Model(String),
     #[error("the gateway's database failed: {0}")]
     Database(#[from] rusqlite::Error),
     #[error("the search index failed: {0}")]
@@ -51,4 +54,15 @@ impl<T> At<T> for io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
         self.map_err(|source| Error::Io { path: path.to_owned(), source })
     }
+}
+
+/// An error with its causes, where libraries keep the useful part.
+pub fn explained(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text += &format!(": {cause}");
+        }
+    }
+    text
 }

@@ -4,6 +4,8 @@ pub mod surface;
 
 mod operations;
 
+mod eval;
+
 mod catalog;
 
 mod downstream;
@@ -11,6 +13,8 @@ mod downstream;
 mod history;
 
 mod search;
+
+mod models;
 
 mod store;
 

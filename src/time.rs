@@ -1,6 +1,7 @@
 //! Moments, and the spans of time that people type.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use jiff::civil::{Date, DateTime};
@@ -98,6 +99,38 @@ impl Period {
         Self::parse_at(text, &Timestamp::now().to_zoned_datetime(LOCAL.clone()))
     }
 
+    /// The first time that a sentence names, and the words that name it. `words` are in lower case.
+    pub fn among(words: &[String]) -> Option<(Range<usize>, Self)> {
+        Self::among_at(words, || Timestamp::now().to_zoned_datetime(LOCAL.clone()))
+    }
+
+    fn among_at(words: &[String], now: impl Fn() -> ZonedDateTime) -> Option<(Range<usize>, Self)> {
+        const LONGEST: usize = 4;
+        let is_one_of = |at: Option<usize>, choices: &[&str]| {
+            at.and_then(|at| words.get(at)).is_some_and(|word| choices.contains(&&**word))
+        };
+        let spans = (0..words.len()).flat_map(|start| (1..=LONGEST).rev().map(move |length| start..start + length));
+        spans.filter(|span| span.end <= words.len()).find_map(|span| {
+            // Without such a word, "may", "2048" and "30 days" are more likely a part of the subject.
+            let is_ago = is_one_of(Some(span.end - 1), &["ago"]);
+            let is_relative = is_one_of(Some(span.start), &["today", "yesterday", "last", "past", "this"]);
+            let is_placed = is_one_of(span.start.checked_sub(1), &["in", "on", "during", "since", "from", "of"]);
+            let now = (is_ago || is_relative || is_placed).then(&now)?;
+            let Self { start, end } = Self::parse_at(&words[span.clone()].join(" "), &now)?;
+            let today = Moment::from(now.timestamp());
+            let period = if is_one_of(span.start.checked_sub(1), &["since"]) || start == end && is_relative {
+                Self { start, end: Self::ALWAYS.end }
+            } else if is_ago {
+                // "Three weeks ago" is that, give or take some days.
+                let leeway = (today.0 - start.0) / 3;
+                Self { start: Moment(start.0 - leeway), end: Moment(end.0 + leeway) }
+            } else {
+                Self { start, end }
+            };
+            (period.start < period.end && period.start <= today).then_some((span, period))
+        })
+    }
+
     pub fn contains(self, moment: Moment) -> bool {
         self.start <= moment && moment < self.end
     }
@@ -117,8 +150,8 @@ impl Period {
         if let Ok(time) = text.parse::<DateTime>() {
             return Some(instant(time.to_zoned_datetime(now.time_zone().clone()).ok()?.timestamp()));
         }
-        let amount: Vec<_> = words.into_iter().filter(|word| !["last", "past", "ago", "the"].contains(word)).collect();
-        let span: Span = amount.join(" ").parse().ok()?;
+        let amount = words.into_iter().filter(|word| !["last", "past", "ago", "the"].contains(word));
+        let span: Span = amount.map(in_figures).collect::<Vec<_>>().join(" ").parse().ok()?;
         Some(instant(now.checked_sub(span.abs()).ok()?.timestamp()))
     }
 }
@@ -164,6 +197,13 @@ fn calendar(words: &[&str], today: Date) -> Option<(Date, Span)> {
     let whole_month = read(&format!("1 {text}"), &["%d %Y-%m", "%d %B %Y", "%d %b %Y"]);
     let whole_year = || read(&format!("{text}-1-1"), &["%Y-%m-%d"]).map(|date| (date, 1.year()));
     whole_month.map(|date| (date, month)).or_else(|| Some((whole().or_else(yearless)?, day))).or_else(whole_year)
+}
+
+/// "three" is "3".
+fn in_figures(word: &str) -> String {
+    let numbers = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"];
+    let position = numbers.iter().position(|number| *number == word).or(["a", "an"].contains(&word).then_some(0));
+    position.map_or(word.into(), |position| (position + 1).to_string())
 }
 
 /// "4th" is "4".

@@ -19,10 +19,11 @@ const SCHEMA: &str = "
     CREATE TABLE cards (
         row INTEGER PRIMARY KEY, scope TEXT NOT NULL, file TEXT NOT NULL, stamp INTEGER NOT NULL,
         id TEXT NOT NULL COLLATE NOCASE, kind TEXT NOT NULL, description TEXT NOT NULL, status TEXT,
-        path TEXT, is_generated INTEGER NOT NULL,
+        path TEXT, is_generated INTEGER NOT NULL, vector INTEGER NOT NULL, gist TEXT NOT NULL,
         UNIQUE (scope, file)
     ) STRICT;
     CREATE INDEX cards_by_id ON cards (id, scope);
+    CREATE INDEX cards_by_vector ON cards (vector);
     -- The text is cut into terms beforehand, as history is.
     CREATE VIRTUAL TABLE words USING fts5 (name, description, notes, body, tokenize = 'ascii');
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, 'row');
@@ -75,7 +76,7 @@ impl std::fmt::Display for Entry {
 
 /// Raise the number when the schema or the terms change.
 fn folder(home: &Home) -> PathBuf {
-    home.derived("cards-1")
+    home.derived("cards-2")
 }
 
 impl Index {
@@ -137,9 +138,10 @@ impl Index {
 
     pub(super) fn put(&self, scope: &str, file: &str, stamp: Stamp, card: &Card) -> Result<()> {
         self.remove(scope, file)?;
+        let (vector, gist) = super::embedding::gist(card);
         self.0.run(
-            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated, path)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated, path, vector, gist)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 scope,
                 file,
@@ -150,6 +152,8 @@ impl Index {
                 card.status,
                 !card.sources.is_empty(),
                 &card.path,
+                vector,
+                gist,
             ),
         )?;
         let name = format!("{} {}", card.id.name, card.tags.join(" "));
@@ -186,14 +190,14 @@ impl Index {
     }
 
     /// Rows and their scores, best first.
-    pub(super) fn rank(&self, query: &Query) -> Result<Vec<(i64, f64)>> {
+    pub(super) fn rank(&self, query: &Query) -> Result<Vec<(i64, f32)>> {
         if query.terms.is_empty() {
             return Ok(Vec::new());
         }
         // Terms are letters and digits, so quoting them is all the escaping there is to do.
         let any: Vec<_> = query.terms.iter().map(|term| format!("\"{}\"", term.text.replace('"', ""))).collect();
         let sql = format!("SELECT rowid, -{BM25} FROM words WHERE words MATCH ?");
-        let mut ranked: Vec<(i64, f64)> = self.0.all(&sql, [any.join(" OR ")], |row| row.try_into())?;
+        let mut ranked: Vec<(i64, f32)> = self.0.all(&sql, [any.join(" OR ")], |row| row.try_into())?;
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
         Ok(ranked)
     }
@@ -202,13 +206,17 @@ impl Index {
         self.0.one(&format!("{COLUMNS} WHERE row = ?"), [row], Entry::read)
     }
 
+    /// How many cards hold `term`.
+    pub(super) fn frequency(&self, term: &str) -> Result<u64> {
+        Ok(self.0.value::<u32>("SELECT doc FROM vocabulary WHERE term = ?", [term])?.unwrap_or_default().into())
+    }
+
     /// Each term's weight times its rarity among the cards.
     pub(super) fn worth(&self, query: &Query) -> Result<Vec<f32>> {
         let cards: u32 = self.0.value("SELECT count(*) FROM cards", [])?.unwrap_or_default();
         let worth = |term: &crate::search::Term| {
-            let holding: u32 =
-                self.0.value("SELECT doc FROM vocabulary WHERE term = ?", [&term.text])?.unwrap_or_default();
-            Ok(term.weight * crate::search::retrieve::rarity(holding.max(1) as usize, cards as usize))
+            let holding = self.frequency(&term.text)?.max(1);
+            Ok(term.weight * crate::search::retrieve::rarity(holding as usize, cards as usize))
         };
         query.terms.iter().map(worth).collect()
     }

@@ -3,20 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::refresh::{self, State};
 use super::{Card, Entry, Index, Manifest, Problem, Profiles};
 use crate::error::{Error, Result, refuse};
 use crate::ids::{self, CardId, Kind};
 use crate::redact::Redactor;
-use crate::search::{Query, TermSet};
 use crate::store::Home;
 use crate::store::database::{Json, Sql};
 use crate::text;
-
-/// A card is a strong match when it holds this share of the question's worth.
-const STRONG: f32 = 0.5;
 
 pub struct Catalog<'a> {
     pub index: &'a Index,
@@ -30,30 +24,12 @@ pub struct Catalog<'a> {
     pub barred: Vec<CardId>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Found {
-    #[serde(flatten)]
-    pub entry: Entry,
-    pub score: f64,
-    pub is_strong: bool,
-    /// For the best tool among them, so that it can be called at once.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub arguments: Option<String>,
-}
-
-impl std::fmt::Display for Found {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}", self.entry)?;
-        self.arguments.iter().try_for_each(|arguments| write!(out, "\n  args: {arguments}"))
-    }
-}
-
 impl Catalog<'_> {
     pub fn manifest(&self) -> Result<&Manifest> {
         self.manifest.as_ref().map_err(|error| Error::Refused(format!("{error}. Cards are hidden until it is fixed.")))
     }
 
-    fn seen(&self, entry: Entry) -> Option<Entry> {
+    pub(super) fn seen(&self, entry: Entry) -> Option<Entry> {
         let is_admitted = (entry.scope.is_empty() || entry.scope == self.scope)
             && self.profiles.admit(&entry.id)
             && !self.barred.contains(&entry.id);
@@ -140,24 +116,6 @@ impl Catalog<'_> {
         let pinned =
             self.profiles.pins().iter().filter_map(|id| self.get(id).transpose()).collect::<Result<Vec<_>>>()?;
         Ok(pinned.into_iter().filter(|entry| !entry.disabled).collect())
-    }
-
-    pub fn search(&self, query: &Query, kind: Option<Kind>, with_disabled: bool, limit: usize) -> Result<Vec<Found>> {
-        let ranked = self.index.rank(query)?;
-        let worth = if ranked.is_empty() { Vec::new() } else { self.index.worth(query)? };
-        let mut found = Vec::new();
-        for (row, score) in ranked {
-            if found.len() == limit {
-                break;
-            }
-            let is_wanted =
-                |entry: &Entry| kind.is_none_or(|kind| entry.id.kind == kind) && (with_disabled || !entry.disabled);
-            if let Some(entry) = self.index.entry(row)?.and_then(|entry| self.seen(entry)).filter(is_wanted) {
-                let held: TermSet = self.index.terms(row)?.split(' ').filter_map(|term| query.index_of(term)).collect();
-                found.push(Found { entry, score, arguments: None, is_strong: held.share_of(&worth) >= STRONG });
-            }
-        }
-        Ok(found)
     }
 
     pub fn problems(&self) -> Result<Vec<Problem>> {

@@ -24,6 +24,7 @@ use super::relay::{self, Event};
 use super::sse::LegacySse;
 use super::wire::{InOrder, LARGEST_MESSAGE, Pipes};
 use super::{Endpoint, Health, Launch, Snapshot, http, oauth};
+use crate::error::explained;
 use crate::ids::named;
 use crate::store::{Home, held};
 use crate::text;
@@ -114,7 +115,7 @@ impl From<ClientInitializeError> for Refusal {
             _ if error.is_authorization_required() => Self::NeedsLogin,
             ClientInitializeError::JsonRpcError(error) => Self::Declined(error.message.into()),
             ClientInitializeError::ConnectionClosed(_) => Self::Broken("it closed the connection".into()),
-            ClientInitializeError::TransportError { error, .. } => Self::Broken(http::explained(&*error.error)),
+            ClientInitializeError::TransportError { error, .. } => Self::Broken(explained(&*error.error)),
             other => Self::Broken(other.to_string()),
         }
     }
@@ -124,7 +125,7 @@ impl From<AuthError> for Refusal {
     fn from(error: AuthError) -> Self {
         match error {
             AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_) => Self::NeedsLogin,
-            other => Self::Broken(http::explained(&other)),
+            other => Self::Broken(explained(&other)),
         }
     }
 }
@@ -188,7 +189,7 @@ impl Connection {
         dialect: Dialect,
         process: &mut Option<Process>,
     ) -> Result<RunningService<RoleClient, Listener>, Refusal> {
-        let broken = |error: &(dyn std::error::Error + 'static)| Refusal::Broken(http::explained(error));
+        let broken = |error: &(dyn std::error::Error + 'static)| Refusal::Broken(explained(error));
         let (url, headers) = match &launch.endpoint {
             Endpoint::Remote { url, headers, .. } => (url, http::headers(headers).map_err(Refusal::Broken)?),
             Endpoint::Process { command, env, cwd } => {

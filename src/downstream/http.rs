@@ -25,14 +25,3 @@ pub fn headers(headers: &BTreeMap<String, String>) -> Result<HashMap<HeaderName,
     };
     headers.iter().map(header).collect()
 }
-
-/// An error with its causes, where libraries keep the useful part.
-pub fn explained(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
-        if !text.contains(&cause) {
-            text += &format!(": {cause}");
-        }
-    }
-    text
-}

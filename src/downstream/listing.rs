@@ -5,7 +5,8 @@ use rmcp::model::{ClientRequest, CustomRequest};
 use rmcp::{Peer, RoleClient};
 use serde_json::{Value, json};
 
-use super::{Launch, Tool, http};
+use super::{Launch, Tool};
+use crate::error::explained;
 use crate::text;
 
 const MOST_PAGES: usize = 1000;
@@ -20,9 +21,7 @@ pub async fn entries(peer: &Peer<RoleClient>, kind: &str, warnings: &mut Vec<Str
     while cursors.len() < MOST_PAGES && entries.len() <= MOST_ENTRIES && bytes <= LARGEST_LIST {
         let request = ClientRequest::CustomRequest(CustomRequest::new(format!("{kind}/list"), Some(params)));
         let mut page = json!(
-            peer.send_request(request)
-                .await
-                .map_err(|error| format!("{kind}/list failed: {}", http::explained(&error)))?
+            peer.send_request(request).await.map_err(|error| format!("{kind}/list failed: {}", explained(&error)))?
         );
         let Some(Value::Array(listed)) = page.get_mut(kind).map(Value::take) else {
             return Err(format!("its answer to {kind}/list holds no list"));

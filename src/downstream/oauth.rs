@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::{Endpoint, Launch, http};
-use crate::error::{At, Error, Result, refuse};
+use super::{Endpoint, Launch};
+use crate::error::{At, Error, Result, explained, refuse};
 use crate::store::{Home, Lock, file};
 
 const FOR_THE_USER: Duration = Duration::from_secs(300);
@@ -87,7 +87,7 @@ pub async fn login(
         refuse!("{} is a local program, so it has no login.", launch.id)
     };
     let failed = |error: AuthError| {
-        Error::Refused(format!("Logging in to {} failed: {}", launch.id, launch.mask(&http::explained(&error))))
+        Error::Refused(format!("Logging in to {} failed: {}", launch.id, launch.mask(&explained(&error))))
     };
     let here = Path::new("the login's callback port");
     let listener = TcpListener::bind(("127.0.0.1", port)).await.at(here)?;

@@ -16,8 +16,8 @@ use tokio::time::Instant;
 
 use super::connection;
 use super::running::{Callable, Running};
-use super::{Health, Launch, Pool, http};
-use crate::error::{Error, Result, refuse};
+use super::{Health, Launch, Pool};
+use crate::error::{Error, Result, explained, refuse};
 use crate::ids::{self, CardId};
 use crate::text;
 
@@ -190,8 +190,8 @@ async fn send(running: &Running, params: CallToolRequestParams, events: &mpsc::S
         }
         Err(error) if error.is_authorization_required() => (Health::Unavailable, connection::needs_login(launch)),
         Err(ServiceError::TransportClosed) => (Health::Unavailable, "it closed the connection".into()),
-        Err(ServiceError::TransportSend(error)) => (Health::Unavailable, http::explained(&*error.error)),
-        Err(error) => (Health::Unavailable, http::explained(&error)),
+        Err(ServiceError::TransportSend(error)) => (Health::Unavailable, explained(&*error.error)),
+        Err(error) => (Health::Unavailable, explained(&error)),
     };
     let failure = Box::pin(running.fail(status, &cause)).await;
     refuse!(

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rusqlite::Connection;
 
 use super::archive::{Packed, Unpacked, write};
-use super::index;
 use super::projects::Projects;
+use super::{embedding, index};
 use crate::error::Result;
 use crate::redact::{Forgotten, Redactor};
 use crate::settings::Settings;
@@ -98,6 +98,7 @@ pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
         return index::update(db, home, lock);
     }
     index::remove_other_versions(home)?;
+    embedding::sum_up_all(db)?;
     index::update(db, home, lock)?;
     database::scrub(db)?;
     db.set_fact(UNSCRUBBED, false)
@@ -111,6 +112,7 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     let turns = db.run("DELETE FROM turns WHERE session IN (SELECT value FROM json_each(?))", [sessions])?;
     for sql in [
         "DELETE FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+        "DELETE FROM feedback WHERE subject IN (SELECT value FROM json_each(?))",
         "DELETE FROM cursors WHERE path IN (SELECT path FROM sources WHERE session IN (SELECT value FROM json_each(?)))",
         "UPDATE sources SET ignored = 1, session = NULL WHERE session IN (SELECT value FROM json_each(?))",
         "UPDATE sessions SET parent = NULL, family = id WHERE family IN (SELECT value FROM json_each(?))",
@@ -134,9 +136,9 @@ fn redact_again(db: &Connection, redactor: &Redactor, redact: impl Fn(&str) -> C
         Ok(changes)
     };
     let mut changed = 0;
-    for (table, column) in [("actions", "target"), ("sessions", "branch"), ("turns", "branch")] {
-        for (id, clean) in changes(&format!("SELECT id, {column} FROM {table} WHERE {column} IS NOT NULL"))? {
-            changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE id = ?"), (clean, id))?;
+    for (table, column) in [("actions", "target"), ("sessions", "branch"), ("turns", "branch"), ("written", "names")] {
+        for (id, clean) in changes(&format!("SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL"))? {
+            changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"), (clean, id))?;
         }
     }
     for (id, clean) in changes("SELECT id, text FROM turns")? {

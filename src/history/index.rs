@@ -3,22 +3,23 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use rusqlite::Connection;
+use foldhash::HashSet;
+use rusqlite::{Connection, Row};
 use serde::{Deserialize, Serialize};
 use strum::EnumCount;
 
-use super::Role;
 use super::archive::Unpacked;
+use super::{Role, embedding};
 use crate::error::{Error, Result};
 use crate::ids::Harness;
-use crate::search::index::{self, Label, Snapshot, Writer};
+use crate::search::index::{self, Label, Labels, Snapshot, Writer};
 use crate::store::database::Sql;
 use crate::store::{Home, Lock, file, held};
 use crate::time::Moment;
 
 /// Raise the number when terms or labels change, and the index is built anew from the archive.
 fn folder(home: &Home) -> PathBuf {
-    home.derived("history-1")
+    home.derived("history-2")
 }
 
 /// Below this many new turns, a second thread only makes a second segment.
@@ -31,13 +32,20 @@ struct Mark {
     epoch: i64,
     turn: i64,
     removal: i64,
+    action: i64,
 }
 
 impl Mark {
     fn of_archive(db: &Connection) -> Result<Self> {
         let last =
             |table| Ok::<_, Error>(db.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])?.unwrap_or(0));
-        Ok(Self { epoch: db.fact("epoch")?.unwrap_or_default(), turn: last("turns")?, removal: last("removed_turns")? })
+        let action = db.value("SELECT max(id) FROM actions", [])?.unwrap_or_default();
+        Ok(Self {
+            epoch: db.fact("epoch")?.unwrap_or_default(),
+            turn: last("turns")?,
+            removal: last("removed_turns")?,
+            action,
+        })
     }
 
     fn of_index(home: &Home) -> Option<Self> {
@@ -65,8 +73,10 @@ pub fn remove_other_versions(home: &Home) -> Result<()> {
 /// A power cut can take the archive's last commits and spare the index's. Their numbers would be given again.
 pub fn discard_if_ahead(db: &Connection, home: &Home, _: &Lock) -> Result<()> {
     let archive = Mark::of_archive(db)?;
-    let is_ahead =
-        |index: Mark| index.epoch == archive.epoch && (index.turn > archive.turn || index.removal > archive.removal);
+    let is_ahead = |index: Mark| {
+        index.epoch == archive.epoch
+            && (index.turn > archive.turn || index.removal > archive.removal || index.action > archive.action)
+    };
     if Mark::of_index(home).is_some_and(is_ahead) { start_epoch(db) } else { Ok(()) }
 }
 
@@ -95,27 +105,67 @@ fn apply(db: &Connection, home: &Home, reached: Option<Mark>) -> Result<()> {
             db.column::<i64>(sql, (from.removal, from.turn))?.into_iter().for_each(|turn| writer.remove(turn as u64));
         }
     }
-    let mut statement = db.prepare(
-        "SELECT t.id, t.session, s.family, s.place, s.harness, t.role, t.branch, t.at, t.text
-         FROM turns t CROSS JOIN sessions s ON s.id = t.session WHERE t.id > ?",
-    )?;
-    for row in statement.query_map([first], |row| row.try_into())? {
-        let (turn, session, family, place, harness, role, branch, at, Unpacked(text)): Row = row?;
-        let mut labels = [0; Label::COUNT];
-        labels[Label::Turn as usize] = turn as u64;
-        labels[Label::Session as usize] = session as u64;
-        labels[Label::Group as usize] = family as u64;
-        labels[Label::Place as usize] = place as u64;
-        labels[Label::Harness as usize] = harness as u64;
-        labels[Label::Role as usize] = role as u64;
-        labels[Label::Branch as usize] = branch.map_or(0, |branch| branch_label(&branch));
-        labels[Label::Second as usize] = (at.0 / 1000).max(0) as u64;
-        writer.add(&text, labels)?;
-    }
+    add_turns(db, &writer, first)?;
+    add_edits(db, &writer, from.unwrap_or_default().action)?;
     writer.commit(&serde_json::json!(target).to_string())
 }
 
-type Row = (i64, i64, i64, i64, Harness, Role, Option<String>, Moment, Unpacked);
+fn add_turns(db: &Connection, writer: &Writer, after: i64) -> Result<()> {
+    let mut statement = db.prepare(
+        "SELECT s.id, s.family, s.place, s.harness, t.n, t.role, t.branch, t.at, t.id, t.text
+         FROM turns t CROSS JOIN sessions s ON s.id = t.session WHERE t.id > ?",
+    )?;
+    for row in statement.query_map([after], |row| Ok((labels(row)?, row.get(8)?, row.get(9)?)))? {
+        let (mut labels, turn, Unpacked(text)): (_, i64, _) = row?;
+        labels[Label::Turn as usize] = turn as u64;
+        writer.add(&text, labels)?;
+    }
+    Ok(())
+}
+
+/// A session is also about the files that it edited and the names that it declared, though it may never say them.
+/// Such a passage has no turn, and its `Start` is the action's row.
+fn add_edits(db: &Connection, writer: &Writer, after: i64) -> Result<()> {
+    let mut statement = db.prepare(
+        "SELECT s.id, s.family, s.place, s.harness, a.turn, 'edit', s.branch, a.at, a.id, a.target, coalesce(names, '')
+         FROM actions a CROSS JOIN sessions s ON s.id = a.session LEFT JOIN written ON action = a.id
+         WHERE a.id > ? AND a.kind = 'edit' AND a.outcome IN ('ok', 'unknown')",
+    )?;
+    let mut added = HashSet::default();
+    for row in statement.query_map([after], |row| Ok((labels(row)?, row.get(8)?, row.get(9)?, row.get(10)?)))? {
+        let (mut labels, action, path, names): (Labels, i64, String, String) = row?;
+        let tail = path.rmatch_indices(['/', '\\']).nth(1).map_or(&*path, |(at, _)| &path[at + 1..]);
+        labels[Label::Start as usize] = action as u64;
+        if added.insert((labels[Label::Session as usize], path.clone())) || !names.is_empty() {
+            writer.add_whole(&format!("{tail} {names}"), labels)?;
+        }
+    }
+    Ok(())
+}
+
+/// From the first eight columns.
+fn labels(row: &Row) -> rusqlite::Result<Labels> {
+    let (session, family, place, harness, n, role, branch, at): (
+        i64,
+        i64,
+        i64,
+        Harness,
+        u32,
+        Role,
+        Option<String>,
+        Moment,
+    ) = row.try_into()?;
+    let mut labels = [0; Label::COUNT];
+    labels[Label::Session as usize] = session as u64;
+    labels[Label::Group as usize] = family as u64;
+    labels[Label::Stretch as usize] = embedding::stretch(session, n) as u64;
+    labels[Label::Place as usize] = place as u64;
+    labels[Label::Harness as usize] = harness as u64;
+    labels[Label::Role as usize] = role as u64;
+    labels[Label::Branch as usize] = branch.map_or(0, |branch| branch_label(&branch));
+    labels[Label::Second as usize] = (at.0 / 1000).max(0) as u64;
+    Ok(labels)
+}
 
 pub fn branch_label(branch: &str) -> u64 {
     xxhash_rust::xxh3::xxh3_64(branch.as_bytes()) >> 32

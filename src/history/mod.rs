@@ -2,6 +2,7 @@
 
 pub mod archive;
 pub mod caller;
+pub mod embedding;
 pub mod forget;
 mod index;
 mod lines;
@@ -12,6 +13,7 @@ pub mod recall;
 mod recorder;
 pub mod sync;
 mod tool_output;
+mod written;
 
 pub use index::IndexCache;
 pub use model::{ActionKind, Outcome, Role};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::written::Written;
 use crate::ids::named;
 use crate::time::Moment;
 
@@ -24,6 +25,8 @@ named! {
         Error,
         /// The session's name. It is searchable, and is no part of the conversation.
         Title,
+        /// The name of an edited file, and what the edit declared. It is searchable, and is stored as an action.
+        Edit,
     }
 }
 
@@ -112,6 +115,7 @@ pub struct Action {
     /// The file's path, or the command line.
     pub target: String,
     pub ending: Ending,
+    pub written: Written,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::archive::Packed;
 use super::model::{Action, ActionKind, Ending, Event, Key, Outcome, Role, SessionFacts, Turn};
 use super::tool_output;
+use super::written::Written;
 use crate::redact::Redactor;
 use crate::text;
 use crate::time::Moment;
@@ -60,11 +61,21 @@ impl<'a> Recorder<'a> {
         self.say(Key::of(&self.session.native_id).and("title").and(title), Role::Title, title);
     }
 
-    /// Records one edit or command of the tool call `call`. Telling of it again replaces the first telling.
+    /// Records one action of the tool call `call`. Telling of it again replaces the first telling.
     pub fn act(&mut self, call: Key, key: Key, kind: ActionKind, target: &str, ending: Ending) {
+        self.record(call, key, kind, target, ending, Written::default());
+    }
+
+    /// The same for an edit that put `new` in the place of `old`.
+    pub fn edit(&mut self, call: Key, key: Key, path: &str, outcome: Outcome, (old, new): (&str, &str)) {
+        let written = Written::between(old, &self.redactor.redact(new));
+        self.record(call, key, ActionKind::Edit, path, outcome.into(), written);
+    }
+
+    fn record(&mut self, call: Key, key: Key, kind: ActionKind, target: &str, ending: Ending, written: Written) {
         let target = self.clean(target, LONGEST_COMMAND);
         if !target.is_empty() {
-            self.events.push(Event::Action(Action { key, call, kind, at: self.now, target, ending }));
+            self.events.push(Event::Action(Action { key, call, kind, at: self.now, target, ending, written }));
         }
     }
 

@@ -3,6 +3,7 @@
 mod assets;
 mod frame;
 mod layers;
+mod meaning;
 mod past;
 mod servers;
 
@@ -25,6 +26,10 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::FindActions>(),
     Entry::of::<past::Synchronise>(),
     Entry::of::<past::Forget>(),
+    Entry::of::<meaning::Backfill>(),
+    Entry::of::<meaning::Models>(),
+    Entry::of::<meaning::Feedback>(),
+    Entry::of::<meaning::Eval>(),
     Entry::of::<servers::ListServers>(),
     Entry::of::<servers::Probe>(),
     Entry::of::<servers::HealthStatus>(),

@@ -12,11 +12,13 @@ const LONGEST_QUERY: usize = 16 << 10;
 const PART_WEIGHT: f32 = 0.5;
 /// A hash's prefix finds its short form, and must not count the long form twice.
 const ALIAS_WEIGHT: f32 = 0.5;
+/// The words of the question before choose the session, and the new ones the passage.
+const PREVIOUS_WEIGHT: f32 = 0.7;
 
 /// The words that frame a question rather than name its subject.
 static FRAMING: LazyLock<String> = LazyLock::new(|| format!(" {}", tokens::joined(include_str!("framing_words.txt"))));
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Term {
     pub text: String,
     pub weight: f32,
@@ -30,7 +32,7 @@ pub struct Pair {
     pub gap: u32,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Query {
     pub terms: Vec<Term>,
     pub pairs: Vec<Pair>,
@@ -40,8 +42,8 @@ pub struct Query {
 
 impl Query {
     pub fn parse(text: &str) -> Self {
-        let text = &text[..text.floor_char_boundary(LONGEST_QUERY)];
-        let mut query = Self::of(text, |term| !FRAMING.contains(&format!(" {term} ")));
+        let text = opening(text);
+        let mut query = Self::subject(text);
         if query.terms.is_empty() {
             query = Self::of(text, |_| true);
         }
@@ -49,6 +51,27 @@ impl Query {
         let closed = &pieces[..pieces.len() - 1];
         query.phrases = closed.iter().skip(1).step_by(2).map(|piece| phrase(piece)).filter(|p| p.len() > 1).collect();
         query
+    }
+
+    /// Only what the text is about, which may be nothing.
+    pub fn subject(text: &str) -> Self {
+        Self::of(opening(text), |term| !FRAMING.contains(&format!(" {term} ")))
+    }
+
+    /// A follow-up, with the subject that it takes for granted from the question before.
+    pub fn following(mut self, previous: &Self) -> Self {
+        if !previous.terms.is_empty() && self.terms.iter().all(|term| FRAMING.contains(&format!(" {} ", term.text))) {
+            return previous.clone();
+        }
+        previous.terms.iter().for_each(|term| _ = self.add(&term.text, term.weight * PREVIOUS_WEIGHT));
+        self
+    }
+
+    /// Those of its terms that `text` has.
+    pub fn terms_of(&self, text: &str) -> TermSet {
+        let mut terms = TermSet::default();
+        tokens::each(text, |token| self.index_of(token.term).into_iter().for_each(|term| terms.insert(term)));
+        terms
     }
 
     fn of(text: &str, names_subject: impl Fn(&str) -> bool) -> Self {
@@ -89,6 +112,10 @@ impl Query {
     pub fn index_of(&self, term: &str) -> Option<usize> {
         self.terms.iter().position(|known| known.text == term)
     }
+}
+
+pub(super) fn opening(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LONGEST_QUERY)]
 }
 
 fn phrase(text: &str) -> Vec<(usize, String)> {

@@ -62,7 +62,7 @@ pub struct Matches {
 impl Snapshot {
     pub fn matches(&self, query: &Query) -> Result<Matches> {
         let readers = self.searcher.segment_readers();
-        let passage_count = self.searcher.num_docs() as usize;
+        let passage_count = self.len();
         let group_count = self.group_lengths.iter().filter(|length| **length > 0.0).count();
         let total_length: f32 = self.group_lengths.iter().sum();
         let (per_passage_length, per_group_length) =

@@ -66,6 +66,13 @@ pub fn joined(text: &str) -> String {
     terms
 }
 
+/// A name as words: `github/createPullRequest` is `github create Pull Request`.
+pub fn spaced(name: &str) -> String {
+    let mut parts = Vec::new();
+    name.split(|c| !continues_word(c) && !is_unspaced(c)).for_each(|word| split_identifier(word, &mut parts));
+    parts.join(" ")
+}
+
 /// `str::find`, without decoding while the text is ASCII.
 fn find(text: &str, wanted: impl Fn(char) -> bool) -> Option<usize> {
     let ascii = text.bytes().position(|byte| !byte.is_ascii() || wanted(char::from(byte)))?;
@@ -149,7 +156,7 @@ fn split_identifier<'t>(word: &'t str, parts: &mut Vec<&'t str>) {
     }
 }
 
-fn stem(word: &str) -> String {
+pub(super) fn stem(word: &str) -> String {
     let mut plain =
         if word.is_ascii() { word.to_ascii_lowercase() } else { word.nfkd().flat_map(char::to_lowercase).collect() };
     plain.retain(|c| !matches!(c, '_' | '-') && !is_accent(c));

@@ -3,16 +3,20 @@
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::auto_extension::RawAutoExtension;
 use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
-use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
+use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior, ffi};
 
 use super::{Home, Lock};
 use crate::error::{Result, refuse};
 
 /// Applied in order; `user_version` counts those done. A released migration is never edited.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001_history_and_catalog.sql"), include_str!("migrations/002_downstream.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_history_and_catalog.sql"),
+    include_str!("migrations/002_downstream.sql"),
+    include_str!("migrations/003_meaning.sql"),
+];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -21,6 +25,7 @@ const LONG_LOG: u64 = 512 << 10;
 
 pub fn open(home: &Home) -> Result<Connection> {
     let db = connect(&home.database())?;
+    add_vector_search(&db)?;
     if version(&db)? != MIGRATIONS.len() {
         // SQLite's busy handler does not cover the switch to WAL.
         let _lock = Lock::wait(&home.lock("migrate"))?;
@@ -39,6 +44,20 @@ pub fn connect(path: &Path) -> Result<Connection> {
     // Temporary files would put history outside the home.
     db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA foreign_keys = OFF")?;
     Ok(db)
+}
+
+fn add_vector_search(db: &Connection) -> Result<()> {
+    // SAFETY: the crate declares its entry point without arguments, and sqlite-vec.c defines it with those of any
+    // extension. Linked statically, it does not use the table of routines, and it is given a place for its message.
+    let code = unsafe {
+        let init: RawAutoExtension = std::mem::transmute(sqlite_vec::sqlite3_vec_init as *const ());
+        init(db.handle(), &mut std::ptr::null_mut(), std::ptr::null())
+    };
+    if code == ffi::SQLITE_OK {
+        Ok(())
+    } else {
+        Err(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None).into())
+    }
 }
 
 pub fn version(db: &Connection) -> Result<usize> {

@@ -18,7 +18,7 @@ pub struct Lock(File);
 impl Lock {
     /// `None` if another holder keeps it for longer than `patience`.
     pub fn try_for(path: &Path, patience: Duration) -> Result<Option<Self>> {
-        let file = File::options().create(true).append(true).open(path).at(path)?;
+        let file = open(path)?;
         let started = Instant::now();
         loop {
             match file.try_lock() {
@@ -30,12 +30,23 @@ impl Lock {
         }
     }
 
+    /// For a lock that is rightly held for as long as the work takes.
+    pub fn outwait(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock().at(path)?;
+        Ok(Self(file))
+    }
+
     pub fn wait(path: &Path) -> Result<Self> {
         match Self::try_for(path, LONGEST_WAIT)? {
             Some(lock) => Ok(lock),
             None => refuse!("Another acg process has held {} for two minutes. Resume or end it.", path.display()),
         }
     }
+}
+
+fn open(path: &Path) -> Result<File> {
+    File::options().create(true).append(true).open(path).at(path)
 }
 
 impl Drop for Lock {

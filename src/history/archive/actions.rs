@@ -90,6 +90,11 @@ impl StoredAction {
         db.all(&sql, params, Self::read)
     }
 
+    /// As far as is known. An edit that failed is no edit.
+    pub fn took_effect(&self) -> bool {
+        matches!(self.outcome, Outcome::Ok | Outcome::Unknown)
+    }
+
     /// Shortens an edited path to what it is from `cwd`.
     pub fn seen_from(mut self, cwd: &str) -> Self {
         if self.kind == ActionKind::Edit

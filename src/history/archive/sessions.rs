@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rusqlite::{Connection, Row};
+use rusqlite::{Connection, Params, Row};
 use serde::Serialize;
 
 use super::StoredTurn;
@@ -18,6 +18,12 @@ use crate::time::{Moment, Period};
 const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, forked_from, title, branch,
     coalesce(started, born, 0), coalesce(updated, born, 0), last_turn, compacted,
     NOT EXISTS (SELECT 1 FROM sources WHERE session = sessions.id) FROM sessions";
+
+/// For the parameters of [`SessionFilter::params`].
+const PASSES: &str = "place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
+    AND (?4 IS NULL OR harness = ?4)
+    AND (?5 IS NULL OR branch = ?5 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND branch = ?5))
+    AND (?6 IS NULL OR id IN (SELECT value FROM json_each(?6)))";
 
 const TITLE_LENGTH: usize = 90;
 
@@ -54,7 +60,7 @@ pub struct Session {
 }
 
 /// What narrows a question to some sessions, turns or actions.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SessionFilter {
     pub harness: Option<Harness>,
     pub branch: Option<String>,
@@ -66,6 +72,12 @@ pub struct SessionFilter {
 impl Default for SessionFilter {
     fn default() -> Self {
         Self { harness: None, branch: None, sessions: None, period: Period::ALWAYS }
+    }
+}
+
+impl SessionFilter {
+    fn params(&self, places: &[PlaceId]) -> impl Params {
+        (Json(places), self.period.start, self.period.end, self.harness, &self.branch, self.sessions.as_ref().map(Json))
     }
 }
 
@@ -119,16 +131,22 @@ impl Session {
         limit: usize,
     ) -> Result<(Vec<Self>, usize)> {
         let rows: Vec<i64> = db.column(
-            "SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
-                AND (?4 IS NULL OR harness = ?4)
-                AND (?5 IS NULL OR branch = ?5 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND branch = ?5))
-                AND iif(?6 IS NOT NULL, id IN (SELECT value FROM json_each(?6)),
-                    parent IS NULL OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)
-             ORDER BY updated DESC, native_id",
-            (scope.within(), filter.period.start, filter.period.end, filter.harness, &filter.branch, filter.sessions.as_ref().map(Json)),
+            &format!(
+                "SELECT id FROM sessions WHERE {PASSES} AND (?6 IS NOT NULL OR parent IS NULL
+                    OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)
+                 ORDER BY updated DESC, native_id"
+            ),
+            filter.params(&scope.within().0),
         )?;
         let page = rows.iter().skip(offset).take(limit).filter_map(|row| Self::get(db, scope, *row).transpose());
         Ok((page.collect::<Result<_>>()?, rows.len()))
+    }
+
+    /// The row and the last turn of every session and subagent that passes.
+    pub fn extents(db: &Connection, places: &[PlaceId], filter: &SessionFilter) -> Result<Vec<(i64, u32)>> {
+        db.all(&format!("SELECT id, last_turn FROM sessions WHERE {PASSES}"), filter.params(places), |row| {
+            row.try_into()
+        })
     }
 
     pub fn count_by_harness(db: &Connection, scope: &Scope) -> Result<BTreeMap<Harness, usize>> {

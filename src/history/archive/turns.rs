@@ -26,6 +26,14 @@ impl StoredTurn {
         Ok(Self::select(db, "id = ?", [row])?.pop())
     }
 
+    /// An edit as the index has it: the file, and the names that were declared in it.
+    pub fn of_edit(db: &Connection, action: i64) -> Result<Option<Self>> {
+        let sql =
+            "SELECT -id, session, max(turn, 1), 'edit', at, target || coalesce(' (' || nullif(names, '') || ')', '')
+                   FROM actions LEFT JOIN written ON action = id WHERE id = ? AND outcome IN ('ok', 'unknown')";
+        db.one(sql, [action], Self::read)
+    }
+
     pub fn numbered(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
         Ok(Self::select(db, "session = ? AND n = ?", (session, n))?.pop())
     }

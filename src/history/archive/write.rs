@@ -132,7 +132,7 @@ impl<'a> SessionWriter<'a> {
     }
 
     fn action(&mut self, action: &Action) -> Result<()> {
-        let Action { key, call, kind, at, target, ending } = action;
+        let Action { key, call, kind, at, target, ending, written } = action;
         let sql = "INSERT OR IGNORE INTO actions (key, call, session, turn, kind, at, outcome, exit_code, target)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         if self
@@ -150,6 +150,10 @@ impl<'a> SessionWriter<'a> {
                  WHERE key = ?1",
                 (key.0, self.id, self.current_turn, target, ending.outcome, ending.exit_code),
             )?;
+        }
+        if !written.lines.is_empty() {
+            let sql = "INSERT OR REPLACE INTO written SELECT id, ?, ? FROM actions WHERE key = ?";
+            self.db.run(sql, (&written.lines, &written.names, key.0))?;
         }
         self.times.push(*at);
         Ok(())

@@ -139,6 +139,11 @@ impl Projects {
     }
 
     /// What people call the project that `place` is in.
+    /// How many places have history.
+    pub fn places(&self) -> usize {
+        self.members.iter().filter(|member| member.id != HERE).count()
+    }
+
     pub fn name(&self, place: PlaceId) -> &str {
         let Some(member) = self.member(place) else { return "" };
         if member.project.contains('/') {

@@ -38,8 +38,16 @@ pub enum Standing {
 pub enum Reach {
     Project(String),
     AllProjects,
+    AllFavouring(String),
     AllSinceNoProject,
     AllSinceNoHistory(String),
+}
+
+impl Reach {
+    /// What it is when the project is only preferred.
+    pub fn widened(&self) -> Self {
+        if let Self::Project(name) = self { Self::AllFavouring(name.clone()) } else { self.clone() }
+    }
 }
 
 impl fmt::Display for Reach {
@@ -47,6 +55,7 @@ impl fmt::Display for Reach {
         match self {
             Self::Project(name) => write!(out, "project {}", text::line(name, 60)),
             Self::AllProjects => write!(out, "all projects"),
+            Self::AllFavouring(name) => write!(out, "all projects, favouring {}", text::line(name, 60)),
             Self::AllSinceNoProject => write!(out, "all projects (this folder is not one)"),
             Self::AllSinceNoHistory(name) => write!(out, "all projects ({} has no history yet)", text::line(name, 60)),
         }
@@ -89,6 +98,10 @@ impl Scope {
     /// The places asked about, for `place IN (SELECT value FROM json_each(?))`.
     pub fn within(&self) -> Json<Vec<PlaceId>> {
         Json((0..self.standings.len() as PlaceId).filter(|place| self.standing(*place) == Standing::Within).collect())
+    }
+
+    pub fn visible_places(&self) -> impl Iterator<Item = PlaceId> {
+        self.visible().map(|member| member.id)
     }
 
     fn visible(&self) -> impl Iterator<Item = &Member> {

@@ -9,7 +9,7 @@ use super::{Hit, Passage};
 use crate::error::Result;
 use crate::history::Role;
 use crate::history::archive::{Session, StoredTurn};
-use crate::history::projects::Scope;
+use crate::history::projects::{Scope, path};
 use crate::search::TermSet;
 use crate::search::excerpt::{Quoter, Source};
 use crate::search::index::{Label, Snapshot};
@@ -49,12 +49,16 @@ pub fn gather(
     quoter: &mut Quoter,
     room: usize,
 ) -> Result<Option<Hit>> {
-    let candidates = candidates(db, index, family, room / ROOM_PER_PASSAGE)?;
+    let mut candidates = candidates(db, index, family, room / ROOM_PER_PASSAGE)?;
     let mut sessions: Vec<Session> = Session::get(db, scope, family.id.into())?.into_iter().collect();
     for candidate in &candidates {
         if sessions.iter().all(|session| session.row != candidate.turn.session) {
             sessions.extend(Session::get(db, scope, candidate.turn.session)?);
         }
+    }
+    for Candidate { turn, .. } in candidates.iter_mut().filter(|candidate| candidate.turn.role == Role::Edit) {
+        let relative = sessions.iter().find_map(|session| path::below(&session.cwd, &turn.text)).map(str::to_owned);
+        turn.text = relative.unwrap_or(std::mem::take(&mut turn.text));
     }
     // The index may be a moment behind the archive, and name turns that have gone.
     let Some(heading) = sessions.first() else { return Ok(None) };
@@ -99,10 +103,14 @@ fn candidates(db: &Connection, index: &Snapshot, family: &Family, most: usize) -
     };
     for found in family.passages.iter().take(most.max(1)) {
         let label = |label| index.label(found.passage, label) as usize;
-        let Some(turn) = StoredTurn::get(db, label(Label::Turn) as i64)? else { continue };
+        let (turn, span) = match label(Label::Turn) {
+            0 => (StoredTurn::of_edit(db, label(Label::Start) as i64)?, 0..OPENING),
+            turn => (StoredTurn::get(db, turn as i64)?, label(Label::Start)..label(Label::End)),
+        };
+        let Some(turn) = turn else { continue };
         let relevance = found.score / family.passages[0].score;
         let lent = neighbours(db, &turn)?;
-        add(turn, label(Label::Start)..label(Label::End), relevance, found.terms);
+        add(turn, span, relevance, found.terms);
         for (neighbour, share) in lent {
             add(neighbour, 0..OPENING, relevance * share, found.terms);
         }

@@ -1,6 +1,10 @@
 //! Answers a question from history: which sessions, and which of their words.
 
+mod by_meaning;
+mod by_words;
+mod cues;
 mod evidence;
+mod judge;
 mod rank;
 
 use std::fmt;
@@ -8,14 +12,18 @@ use std::fmt;
 use rusqlite::Connection;
 use serde::Serialize;
 
-use super::Role;
+pub use cues::Cues;
+
 use super::archive::{Session, SessionFilter};
 use super::projects::Scope;
+use super::{Role, embedding};
 use crate::error::Result;
 use crate::ids::Id;
 use crate::search::Query;
 use crate::search::excerpt::Quoter;
 use crate::search::index::Snapshot;
+use crate::search::vectors::Meaning;
+use crate::settings::Weights;
 use crate::text;
 use crate::time::Moment;
 
@@ -28,8 +36,14 @@ const LEAST_ROOM: usize = 260;
 const TITLE: usize = 48;
 
 pub struct Question<'a> {
+    pub text: &'a str,
     pub query: &'a Query,
+    pub cues: &'a Cues,
+    pub meaning: Option<&'a Meaning<'a>>,
+    pub weights: &'a Weights,
     pub scope: &'a Scope,
+    /// Other projects are searched too, at a discount.
+    pub prefers_project: bool,
     pub filter: &'a SessionFilter,
     /// The caller's own session. What it said since its last compaction is in its context already.
     pub own: Option<&'a Session>,
@@ -39,6 +53,19 @@ pub struct Question<'a> {
     pub budget: usize,
     /// The same, if none of them is a strong match.
     pub weak_budget: usize,
+}
+
+impl Question<'_> {
+    /// The only stretches that can hold an answer, unless that is all of them.
+    fn stretches(&self, db: &Connection) -> Result<Option<Vec<i64>>> {
+        let places: Vec<_> =
+            if self.prefers_project { self.scope.visible_places().collect() } else { self.scope.within().0 };
+        if places.len() == self.scope.projects.places() && *self.filter == SessionFilter::default() {
+            return Ok(None);
+        }
+        let sessions = Session::extents(db, &places, self.filter)?.into_iter();
+        Ok(Some(sessions.flat_map(|(session, last)| embedding::stretches(session, last)).collect()))
+    }
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -99,10 +126,11 @@ impl fmt::Display for Passage {
 }
 
 pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<Recalled> {
-    let ranking = rank::rank(index, question)?;
+    let query = &question.query.mended(question.text, question.weights.typos, |term| index.frequency(term))?;
+    let ranking = rank::rank(db, index, question, query)?;
     let mut left = if ranking.is_strong { question.budget } else { question.weak_budget };
     let shown = &ranking.families[..ranking.families.len().min(question.limit).min(left / LEAST_ROOM)];
-    let mut quoter = Quoter::new(question.query, &ranking.worth);
+    let mut quoter = Quoter::new(query, &ranking.worth);
     let mut hits = Vec::new();
     for (place, family) in shown.iter().enumerate() {
         let later = shown.len() - place - 1;

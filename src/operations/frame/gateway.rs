@@ -1,12 +1,13 @@
 //! What a process keeps between calls, and the one way in for every surface.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rusqlite::Connection;
 use serde_json::Value;
 
+use super::embedding::Behind;
 use super::live::Live;
 use super::{Answer, Context, Entry};
 use crate::catalog::{Index, Vigil};
@@ -15,8 +16,10 @@ use crate::error::{Error, Result, refuse};
 use crate::history::IndexCache;
 use crate::history::caller::Hint;
 use crate::ids::Client;
+use crate::models::Resident;
 use crate::operations::servers::Routes;
-use crate::store::{Home, database, held};
+use crate::settings::EmbedderChoice;
+use crate::store::{Home, database, file, held};
 
 pub struct Gateway {
     pub(super) user_home: PathBuf,
@@ -24,6 +27,8 @@ pub struct Gateway {
     idle: Mutex<Vec<Connections>>,
     pub(super) index: IndexCache,
     pub(super) live: Live,
+    pub(super) resident: Resident,
+    pub(super) behind: Behind,
     pub(super) vigil: Mutex<Vigil>,
     /// The profiles that the agent has narrowed itself to.
     pub(super) narrowed: Mutex<Vec<String>>,
@@ -72,6 +77,12 @@ pub enum Work {
     Reading,
     /// In servers.
     Probing,
+    /// In bytes of a model.
+    Downloading,
+    /// In turns and cards.
+    Embedding,
+    /// In questions.
+    Asking,
 }
 
 impl Gateway {
@@ -82,18 +93,20 @@ impl Gateway {
         // A working directory comes with its links resolved, and is compared with this.
         let user_home = dunce::canonicalize(&user_home).unwrap_or(user_home);
         let home = Home::open(home.unwrap_or_else(|| user_home.join(".context-gateway")))?;
-        let (idle, index, live, vigil, narrowed, routes) = Default::default();
-        Ok(Self {
-            user_home,
-            pool: Arc::new(Pool::new(home.clone())),
-            home,
-            idle,
-            index,
-            live,
-            vigil,
-            narrowed,
-            routes,
-        })
+        Ok(Self::over(user_home, home))
+    }
+
+    /// One in `folder` that sees nothing of the user's but their choice of model.
+    pub(in crate::operations) fn apart(folder: &Path, embedder: &EmbedderChoice) -> Result<Self> {
+        let home = Home::open(folder.join("gateway"))?;
+        file::write_generated(&home.settings(), serde_json::json!({ "embedder": embedder }).to_string())?;
+        Ok(Self::over(folder.into(), home))
+    }
+
+    fn over(user_home: PathBuf, home: Home) -> Self {
+        let (idle, index, live, resident, behind, vigil, narrowed, routes) = Default::default();
+        let pool = Arc::new(Pool::new(home.clone()));
+        Self { user_home, pool, home, idle, index, live, resident, behind, vigil, narrowed, routes }
     }
 
     pub fn dispatch(&self, caller: &Caller, entry: &Entry, arguments: &Value) -> Result<Answer> {

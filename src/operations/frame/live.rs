@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::Gateway;
-
+use super::embedding::News;
 use crate::error::Result;
 use crate::history;
 use crate::history::sync::{A_MOMENT, A_ROUND, PATIENCE, Round, Syncer, Watch};
@@ -49,6 +49,7 @@ impl Gateway {
     /// Starts the thread that reads transcripts as they grow. It sleeps whenever they do not.
     pub fn stay_current(self: &Arc<Self>) {
         self.live.set(Phase::Starting);
+        self.embed_behind();
         let gateway = Arc::clone(self);
         thread::spawn(move || {
             // The system may be out of watches. Calls then do as commands do.
@@ -84,6 +85,7 @@ impl Gateway {
             changed = None;
             self.live.set(Phase::Watching);
             self.index.warm(&self.home);
+            self.behind.tell(News::Turns);
             if synced.left == 0 {
                 return Ok(());
             }

@@ -1,6 +1,7 @@
 //! What every operation is made of, and what runs it.
 
 mod context;
+mod embedding;
 mod entry;
 mod gateway;
 mod live;
@@ -8,6 +9,7 @@ mod reply;
 pub mod schema;
 
 pub use context::Context;
+pub use embedding::Embedding;
 pub use entry::{Effect, Entry, Operation};
 pub use gateway::{Caller, Consent, Gateway, Surface, Work};
 pub use reply::{Answer, Any, Reply, Said};

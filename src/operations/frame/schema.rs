@@ -35,6 +35,9 @@ fn plain(schema: &Value) -> Value {
     if let Some(description) = schema.get("description") {
         flat["description"] = description.clone();
     }
+    if schema["default"] == true {
+        flat["default"] = true.into();
+    }
     if kind == "array" {
         flat["items"] = plain(&inner["items"]);
     } else if kind == "object" && inner["additionalProperties"] != false {
@@ -47,6 +50,11 @@ fn plain(schema: &Value) -> Value {
         flat["required"] = required.clone();
     }
     flat
+}
+
+/// The default of a switch that is on. Its flag then begins `--no-`.
+pub fn yes() -> bool {
+    true
 }
 
 /// The first paragraph of a description, and the rest.

@@ -10,4 +10,4 @@ pub use call::Call;
 pub use describe::Describe;
 pub use load::Load;
 pub use map::Map;
-pub use search::Search;
+pub use search::{Corpus, Filters, Search};

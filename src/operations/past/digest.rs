@@ -51,7 +51,7 @@ impl Digest {
         }
         let (edits, commands): (Vec<_>, Vec<_>) =
             actions.into_iter().partition(|action| action.kind == ActionKind::Edit);
-        let done = edits.into_iter().filter(|edit| matches!(edit.outcome, Outcome::Ok | Outcome::Unknown));
+        let done = edits.into_iter().filter(StoredAction::took_effect);
         let mut edited: Vec<_> = done.map(|edit| edit.seen_from(&session.cwd).target).collect();
         edited.sort();
         let mut files: Vec<_> = edited.chunk_by(|a, b| a == b).collect();

@@ -20,5 +20,5 @@ pub use get_session::GetSession;
 pub use get_turn::GetTurn;
 pub use list_sessions::ListSessions;
 pub use list_sources::ListSources;
-pub use narrowing::Narrowing;
+pub use narrowing::{Narrowing, session_of};
 pub use sync::{Report, Synchronise};

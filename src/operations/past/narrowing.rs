@@ -6,8 +6,10 @@ use serde::Deserialize;
 use crate::error::Result;
 use crate::history::archive::{Session, SessionFilter};
 use crate::history::projects::Scope;
+use crate::history::recall::Cues;
 use crate::ids::{Harness, Id};
 use crate::operations::Context;
+use crate::search::Query;
 use crate::time::Period;
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize, JsonSchema)]
@@ -23,15 +25,25 @@ pub struct Narrowing {
     branch: Option<String>,
     /// Only this session and its subagents.
     session: Option<String>,
+    /// What the question's own words name.
+    #[serde(skip)]
+    period: Option<Period>,
+    #[serde(skip)]
+    rows: Option<Vec<i64>>,
 }
 
 impl Narrowing {
+    /// Only the sessions with these rows, if there are any such.
+    pub fn to_rows(rows: Option<Vec<i64>>) -> Self {
+        Self { rows, ..Self::default() }
+    }
+
     /// Naming a session says where to look, whatever its project.
     pub fn scope(&self, cx: &Context, project: Option<&str>) -> Result<Scope> {
         cx.scope(project.or(self.session.as_ref().filter(|id| !id.is_empty()).map(|_| "*")))
     }
 
-    /// These filters and one more, if `query` points at a time or a branch instead of describing something.
+    /// These filters and one more, if `query` points at a time, an agent or a branch instead of describing something.
     pub fn pointed_at_by(self, query: &str, cx: &Context, project: Option<&str>) -> Result<Option<Self>> {
         let query = query.trim();
         // A lone "may", "sun" or "2048" is more likely a word to find.
@@ -45,6 +57,11 @@ impl Narrowing {
             && self.until.is_none()
         {
             return Ok(Some(Self { since: Some(query.into()), until: Some(query.into()), ..self }));
+        }
+        let cues = Cues::read(query, &Query::default(), None);
+        if cues.is_all_there_is() {
+            let (harness, period) = (cues.harness.map(|(harness, _)| harness), cues.period.map(|(period, _)| period));
+            return Ok(Some(Self { harness: self.harness.or(harness), period, ..self }));
         }
         if !query.contains('/') || query.contains(' ') || self.branch.is_some() {
             return Ok(None);
@@ -64,8 +81,8 @@ impl Narrowing {
         Ok(SessionFilter {
             harness: self.harness,
             branch: given(&self.branch),
-            sessions: sessions.transpose()?,
-            period,
+            sessions: sessions.transpose()?.or(self.rows.clone()),
+            period: self.period.filter(|_| period == Period::ALWAYS).unwrap_or(period),
         })
     }
 }

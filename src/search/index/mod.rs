@@ -10,8 +10,8 @@ use std::sync::Arc;
 use strum::{EnumCount, IntoStaticStr, VariantArray};
 use tantivy::columnar::ColumnValues;
 use tantivy::fieldnorm::FieldNormReader;
-use tantivy::schema::Field;
-use tantivy::{DocId, Index, ReloadPolicy, Searcher, SegmentReader, TantivyError};
+use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::{DocId, DocSet, Index, ReloadPolicy, Searcher, SegmentReader, TERMINATED, TantivyError, Term};
 
 pub use writer::Writer;
 
@@ -28,11 +28,19 @@ pub enum Label {
     Session,
     /// Passages of one group are also scored together, as one long document.
     Group,
+    /// Passages of one stretch are found together by their meaning.
+    Stretch,
     Place,
     Harness,
     Role,
     Branch,
     Second,
+}
+
+impl Label {
+    fn field(self) -> Field {
+        Field::from_field_id(1 + self as u32)
+    }
 }
 
 pub type Labels = [u64; Label::COUNT];
@@ -56,7 +64,7 @@ pub(super) struct Segment {
     pub groups: Vec<u32>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     pub(super) segment: u32,
     pub(super) doc: DocId,
@@ -82,6 +90,34 @@ impl Snapshot {
 
     pub fn is_latest(&self, folder: &Path) -> bool {
         self.stamp == Stamp::at(&folder.join(META))
+    }
+
+    /// In passages.
+    pub fn len(&self) -> usize {
+        self.searcher.num_docs() as usize
+    }
+
+    /// In terms.
+    pub fn length_of(&self, group: u32) -> f32 {
+        self.group_lengths[group as usize]
+    }
+
+    /// How many passages hold `term`.
+    pub fn frequency(&self, term: &str) -> Result<u64> {
+        Ok(self.searcher.doc_freq(&Term::from_field_text(BODY, term))?)
+    }
+
+    /// The passages with this `Turn` or `Stretch`, in order of address.
+    pub fn labelled(&self, label: Label, value: u64) -> Result<Vec<Address>> {
+        let (term, mut passages) = (Term::from_field_u64(label.field(), value), Vec::new());
+        for (segment, reader) in (0..).zip(self.searcher.segment_readers()) {
+            let postings = reader.inverted_index(label.field())?.read_postings(&term, IndexRecordOption::Basic);
+            let Some(mut docs) = postings.map_err(TantivyError::from)? else { continue };
+            let all =
+                std::iter::successors(Some(docs.doc()), |_| Some(docs.advance())).take_while(|doc| *doc != TERMINATED);
+            passages.extend(all.filter(|doc| !reader.is_deleted(*doc)).map(|doc| Address { segment, doc }));
+        }
+        Ok(passages)
     }
 
     pub fn label(&self, passage: Address, label: Label) -> u64 {

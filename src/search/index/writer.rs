@@ -4,7 +4,7 @@ use std::path::Path;
 
 use strum::VariantArray;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
-use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{FAST, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 use tantivy::{Index, IndexSettings, IndexWriter, TantivyDocument, Term};
 
@@ -52,18 +52,23 @@ impl Writer {
         for passage in passages::passages(text) {
             labels[Label::Start as usize] = passage.start as u64;
             labels[Label::End as usize] = passage.end as u64;
-            let mut document = TantivyDocument::with_capacity(passage.len() + 128);
-            document.add_text(BODY, &text[passage]);
-            for label in Label::VARIANTS {
-                document.add_u64(field(*label), labels[*label as usize]);
-            }
-            self.0.add_document(document)?;
+            self.add_whole(&text[passage], labels)?;
         }
         Ok(())
     }
 
+    /// Adds `text` as one passage.
+    pub fn add_whole(&self, text: &str, labels: Labels) -> Result<()> {
+        let mut document = TantivyDocument::with_capacity(text.len() + 128);
+        document.add_text(BODY, text);
+        for label in Label::VARIANTS {
+            document.add_u64(label.field(), labels[*label as usize]);
+        }
+        Ok(self.0.add_document(document).map(drop)?)
+    }
+
     pub fn remove(&self, turn: u64) {
-        self.0.delete_term(Term::from_field_u64(field(Label::Turn), turn));
+        self.0.delete_term(Term::from_field_u64(Label::Turn.field(), turn));
     }
 
     pub fn clear(&self) -> Result<()> {
@@ -79,10 +84,6 @@ impl Writer {
     }
 }
 
-fn field(label: Label) -> Field {
-    Field::from_field_id(1 + label as u32)
-}
-
 fn schema() -> Schema {
     let mut schema = Schema::builder();
     let indexing = TextFieldIndexing::default()
@@ -91,7 +92,7 @@ fn schema() -> Schema {
     schema.add_text_field("body", TextOptions::default().set_indexing_options(indexing));
     for label in Label::VARIANTS {
         match label {
-            Label::Turn => schema.add_u64_field(label.into(), FAST | INDEXED),
+            Label::Turn | Label::Stretch => schema.add_u64_field(label.into(), FAST | INDEXED),
             _ => schema.add_u64_field(label.into(), FAST),
         };
     }

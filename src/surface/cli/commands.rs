@@ -81,6 +81,7 @@ fn command(entry: &Entry, schema: &Value, words: &'static str) -> Command {
             // A question needs no quotes.
             Some(index) if *name == "query" || argument.schema["type"] == "array" => arg.index(index + 1).num_args(1..),
             Some(index) => arg.index(index + 1),
+            None if argument.schema["default"] == true => arg.long(format!("no-{name}")),
             None => arg.long(name.replace('_', "-")),
         };
         command = command.arg(match argument.schema["type"].as_str() {
@@ -124,7 +125,7 @@ pub fn chosen(matches: &ArgMatches) -> Result<Option<(&'static Entry, Value)>> {
             match matches.get_flag(argument.name) {
                 false => continue,
                 true if argument.name == SECRET => terminal::read_secret()?.into(),
-                true => true.into(),
+                true => (argument.schema["default"] != true).into(),
             }
         } else {
             let Some(values) = matches.get_many::<String>(argument.name) else { continue };

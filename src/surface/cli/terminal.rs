@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::error::{At, Error, Result};
 use crate::ids::Id;
 use crate::operations::{Answer, Work};
+use crate::store::held;
 
 const ID: Style = AnsiColor::Cyan.on_default();
 const SESSION: Style = ID.bold();
@@ -87,7 +88,7 @@ pub fn read_secret() -> Result<String> {
 }
 
 #[derive(Default)]
-pub struct Progress(OnceLock<ProgressBar>);
+pub struct Progress(Mutex<Option<(Work, ProgressBar)>>);
 
 impl Progress {
     pub fn show(&self, work: Work, done: u64, total: u64) {
@@ -95,14 +96,19 @@ impl Progress {
             Work::Reading if total < WORTH_A_BAR => return,
             Work::Reading => "Reading history {wide_bar:.cyan} {bytes}/{total_bytes}",
             Work::Probing => "Probing servers {wide_bar:.cyan} {pos}/{len}",
+            Work::Downloading => "Downloading the model {wide_bar:.cyan} {bytes}/{total_bytes}",
+            Work::Embedding => "Embedding {wide_bar:.cyan} {pos}/{len}, {eta} to go",
+            Work::Asking => "Asking {wide_bar:.cyan} {pos}/{len}",
         };
         let style = || ProgressStyle::with_template(template).expect("a constant");
-        let bar = self.0.get_or_init(|| ProgressBar::new(total).with_style(style()));
+        let mut shown = held(&self.0);
+        shown.take_if(|(of, _)| *of != work).into_iter().for_each(|(_, bar)| bar.finish_and_clear());
+        let (_, bar) = shown.get_or_insert_with(|| (work, ProgressBar::new(total).with_style(style())));
         bar.set_length(total);
         bar.set_position(done);
     }
 
     pub fn clear(&self) {
-        self.0.get().into_iter().for_each(ProgressBar::finish_and_clear);
+        held(&self.0).take().into_iter().for_each(|(_, bar)| bar.finish_and_clear());
     }
 }

@@ -217,7 +217,7 @@ fn progress(request: &Request) -> Arc<dyn Fn(Work, u64, u64) + Send + Sync> {
     let (token, peer, runtime) =
         (request.meta.get_progress_token(), request.peer.clone(), tokio::runtime::Handle::current());
     Arc::new(move |work, done, total| {
-        if let Some(token) = token.clone().filter(|_| work == Work::Probing) {
+        if let Some(token) = token.clone().filter(|_| matches!(work, Work::Probing | Work::Embedding)) {
             let peer = peer.clone();
             runtime.spawn(async move {
                 peer.notify_progress(ProgressNotificationParam::new(token, done as f64).with_total(total as f64)).await

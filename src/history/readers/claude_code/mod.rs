@@ -17,7 +17,7 @@ use crate::store::Machine;
 
 pub const FORMAT: Format = Format {
     harness: Harness::ClaudeCode,
-    version: 1,
+    version: 2,
     roots,
     is_transcript,
     restore: |state| Box::new(serde_json::from_value::<ClaudeCode>(state).unwrap_or_default()),

@@ -46,6 +46,10 @@ struct Input<'a> {
     file_path: Text<'a>,
     command: Text<'a>,
     plan: Text<'a>,
+    old_string: Text<'a>,
+    #[serde(alias = "content", alias = "new_source")]
+    new_string: Text<'a>,
+    edits: Vec<Input<'a>>,
 }
 
 impl Calls {
@@ -54,7 +58,11 @@ impl Calls {
         let call = Key::of(&*block.id);
         let awaited = match &*block.name {
             "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
-                out.act(call, key, ActionKind::Edit, &input().file_path, Outcome::Unknown.into());
+                let input = input();
+                let all = || input.edits.iter().chain([&input]);
+                let old = all().map(|edit| &*edit.old_string).collect::<Vec<_>>().join("\n");
+                let new = all().map(|edit| &*edit.new_string).collect::<Vec<_>>().join("\n");
+                out.edit(call, key, &input.file_path, Outcome::Unknown, (&old, &new));
                 Awaited::Outcome
             }
             "Bash" | "PowerShell" => {

@@ -19,7 +19,7 @@ use crate::store::Machine;
 
 pub const FORMAT: Format = Format {
     harness: Harness::Codex,
-    version: 1,
+    version: 2,
     roots,
     is_transcript,
     restore: |state| Box::new(serde_json::from_value::<Codex>(state).unwrap_or_default()),

@@ -15,7 +15,7 @@ static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Debug, Default, PartialEq)]
 pub struct Script {
     pub commands: Vec<String>,
-    pub edited: Vec<String>,
+    pub patches: Vec<String>,
 }
 
 impl Script {
@@ -27,7 +27,7 @@ impl Script {
             match literal.trim_start_matches(['"', '\'']).strip_prefix("cmd").and_then(command_literal) {
                 Some(command) => script.commands.push(unescape(command)),
                 None if literal.contains(PATCH_OPENING) && source.contains("apply_patch") => {
-                    script.edited.extend(patched_files(&unescape(literal)).map(str::to_owned));
+                    script.patches.push(unescape(literal));
                 }
                 None => {}
             }
@@ -43,10 +43,19 @@ fn command_literal(rest: &str) -> Option<&str> {
     (literal.len() > 1 && literal.starts_with(['"', '\'', '`'])).then_some(literal)
 }
 
-/// The files that a patch adds, changes, moves or deletes.
-pub fn patched_files(patch: &str) -> impl Iterator<Item = &str> {
-    const HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    patch.lines().filter_map(|line| HEADERS.iter().find_map(|header| line.strip_prefix(header))).map(str::trim)
+/// The files that a patch adds, changes, moves or deletes, each with its part of the patch.
+pub fn patched_files(patch: &str) -> impl Iterator<Item = (&str, &str)> {
+    const HEADERS: [&str; 4] = ["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
+    patch.split("\n*** ").filter_map(|part| {
+        let part = HEADERS.iter().find_map(|header| part.trim_start_matches("*** ").strip_prefix(header))?;
+        let (file, diff) = part.split_once('\n').unwrap_or((part, ""));
+        Some((file.trim(), diff))
+    })
+}
+
+/// The lines that a diff removes, and those that it adds.
+pub fn sides(diff: &str) -> [String; 2] {
+    ['-', '+'].map(|sign| diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n"))
 }
 
 /// Whether a shell command is `apply_patch` with a here-document, which Codex applies itself.
@@ -88,6 +97,6 @@ test`});
             await tools.apply_patch('*** Begin Patch\n*** Update File: a.rs\n*** Move to: b.rs\n*** End Patch');"#;
         let script = Script::read(source);
         assert_eq!(script.commands, ["echo \"cmd: 'no'\"", "make\ntest"]);
-        assert_eq!(script.edited, ["a.rs", "b.rs"]);
+        assert_eq!(patched_files(&script.patches[0]).collect::<Vec<_>>(), [("a.rs", ""), ("b.rs", "")]);
     }
 }

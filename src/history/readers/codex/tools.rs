@@ -77,6 +77,9 @@ struct Exit {
 #[derive(Deserialize)]
 struct Change {
     move_path: Option<String>,
+    unified_diff: Option<String>,
+    r#type: Option<String>,
+    content: Option<String>,
 }
 
 impl Calls {
@@ -124,10 +127,11 @@ impl Calls {
         Awaited::Command(call)
     }
 
-    fn patch<'a>(&self, call: Key, files: impl Iterator<Item = &'a str>, workdir: &str, out: &mut Recorder) {
+    fn patch<'a>(&self, call: Key, files: impl Iterator<Item = (&'a str, &'a str)>, workdir: &str, out: &mut Recorder) {
         let cwd = path::join(self.cwd.as_deref().or(out.session.cwd.as_deref()).unwrap_or_default(), workdir);
-        for file in files.map(|file| path::join(&cwd, file)) {
-            out.act(call, call.and(&file), ActionKind::Edit, &file, Outcome::Unknown.into());
+        for (file, diff) in files {
+            let (file, [old, new]) = (path::join(&cwd, file), script::sides(diff));
+            out.edit(call, call.and(&file), &file, Outcome::Unknown, (&old, &new));
         }
     }
 
@@ -135,7 +139,8 @@ impl Calls {
         self.latest_script = call;
         let script = Script::read(source);
         // A patch that fails is reported nowhere else. One held in a variable is left to its event.
-        self.patch(call, script.edited.iter().map(String::as_str).filter(|file| !file.contains("${")), "", out);
+        let patched = script.patches.iter().flat_map(|patch| script::patched_files(patch));
+        self.patch(call, patched.filter(|(file, _)| !file.contains("${")), "", out);
         let commands = if self.has_items { Vec::new() } else { script.commands };
         for (n, command) in commands.iter().enumerate() {
             out.act(call.and("commands"), call.nth(n), ActionKind::Command, command, Outcome::Unknown.into());
@@ -201,8 +206,12 @@ impl Calls {
     pub fn patch_ended(&mut self, id: &str, event: &Payload, out: &mut Recorder) {
         let call = if id.starts_with("exec-") { self.latest_script } else { call_key(id, out) };
         for (file, change) in json::parse_or_default::<BTreeMap<String, Change>>(event.changes) {
+            let [old, new] = match change.content.filter(|_| change.r#type.as_deref() == Some("add")) {
+                Some(content) => [String::new(), content],
+                None => script::sides(&change.unified_diff.unwrap_or_default()),
+            };
             for file in [Some(file), change.move_path].into_iter().flatten().map(|file| path::join("", &file)) {
-                out.act(call, call.and(&file), ActionKind::Edit, &file, status(event).into());
+                out.edit(call, call.and(&file), &file, status(event), (&old, &new));
             }
         }
     }

@@ -7,6 +7,7 @@ use crate::history::forget;
 use crate::history::projects::{self, Place};
 use crate::operations::carded;
 use crate::operations::frame::Entry;
+use crate::operations::frame::embedding::News;
 use crate::settings::Settings;
 use crate::store::held;
 use std::path::{Path, PathBuf};
@@ -70,6 +71,7 @@ impl Context<'_> {
                         self.home.project_registry(scope),
                     ];
                     held(&self.gateway.vigil).refreshed(changes.files, &folders);
+                    self.gateway.behind.tell(News::Cards);
                 }
                 Err(error @ Error::Database(_)) if !self.card_index()?.is_sound() => return Err(error),
                 Err(error) => self.note(format!("The cards could not be updated, so they may be behind: {error}")),

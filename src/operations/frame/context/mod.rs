@@ -1,6 +1,7 @@
 //! What one call has to work with. History and cards are brought up to date only if the call turns to them.
 
 mod cards;
+mod meaning;
 mod past;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -134,6 +135,13 @@ impl<'a> Context<'a> {
         if !self.notes.borrow().contains(&note) {
             self.notes.borrow_mut().push(note);
         }
+    }
+
+    /// For a question asked on the way to an answer, whose notes are no part of it.
+    pub fn without_notes<T>(&self, ask: impl FnOnce() -> T) -> T {
+        let (notes, outcome) = (self.notes.take(), ask());
+        self.notes.replace(notes);
+        outcome
     }
 
     /// The room that the notes so far will take.

@@ -1,5 +1,8 @@
 //! The user's `settings.yaml`.
 
+mod embedder;
+mod ranking;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
@@ -7,10 +10,13 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Deserializer};
 
+pub use embedder::{EmbedderChoice, Pooling};
+pub use ranking::Weights;
+
 use crate::error::{Error, Result};
 use crate::yaml;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Projects whose history is never stored.
@@ -29,13 +35,24 @@ pub struct Settings {
     #[serde(deserialize_with = "yaml::map")]
     pub workspaces: BTreeMap<String, String>,
     pub timeouts: Timeouts,
+    /// Whether search uses meaning as well as words, once there has been a backfill.
+    pub semantic: bool,
+    pub embedder: EmbedderChoice,
+    pub ranking: Weights,
 }
 
-/// For downstream servers. The file gives them in seconds.
+impl Default for Settings {
+    fn default() -> Self {
+        let (exclude, private, redact, roots, workspaces, timeouts, embedder, ranking) = Default::default();
+        Self { exclude, private, redact, roots, workspaces, timeouts, semantic: true, embedder, ranking }
+    }
+}
+
+/// The file gives them in seconds.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
-    /// To start and list what it offers. A first `npx` has to download.
+    /// For a downstream server to start and list what it offers. A first `npx` has to download.
     #[serde(deserialize_with = "seconds")]
     pub probe: Duration,
     /// For a call to give a result or progress.
@@ -47,12 +64,15 @@ pub struct Timeouts {
     /// Before a snapshot is stale.
     #[serde(deserialize_with = "seconds")]
     pub health: Duration,
+    /// Without a use, before the sentence model leaves memory.
+    #[serde(deserialize_with = "seconds")]
+    pub model: Duration,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        let [probe, call, idle, health] = [30, 600, 900, 3600].map(Duration::from_secs);
-        Self { probe, call, idle, health }
+        let [probe, call, idle, health, model] = [30, 600, 900, 3600, 300].map(Duration::from_secs);
+        Self { probe, call, idle, health, model }
     }
 }
 

@@ -1,0 +1,89 @@
+//! Gives cards their vectors. Each is kept under a digest of what was embedded, so it outlives the index.
+
+use foldhash::HashSet;
+use rusqlite::Connection;
+
+use super::{Card, Index};
+use crate::error::Result;
+use crate::ids::Kind;
+use crate::models::{Model, Vector};
+use crate::search::vectors::{Coverage, Shelf, Vectors};
+use crate::store::database::{self, Sql};
+use crate::text;
+
+const LONGEST_GIST: usize = 1000;
+/// Keeps a card's key apart from every stretch's.
+const CARD: i64 = 1 << 62;
+
+/// What a card is for: its name as words, its description, and the user's notes.
+pub(super) fn gist(card: &Card) -> (i64, String) {
+    let name = crate::search::tokens::spaced(&card.id.name);
+    let gist = text::line(&format!("{name}: {} {}", card.description, card.notes), LONGEST_GIST);
+    let digest = xxhash_rust::xxh3::xxh3_64_with_seed(gist.as_bytes(), card.id.kind as u64);
+    ((digest >> 2) as i64 | CARD, gist)
+}
+
+pub(super) fn key_of(index: &Index, row: i64) -> Result<i64> {
+    Ok(index.0.value("SELECT vector FROM cards WHERE row = ?", [row])?.unwrap_or_default())
+}
+
+pub(super) fn rows_of(index: &Index, key: i64) -> Result<Vec<i64>> {
+    index.0.column("SELECT row FROM cards WHERE vector = ?", [key])
+}
+
+/// How the stored vectors differ from the cards.
+#[derive(Default)]
+pub struct Backlog {
+    waiting: Vec<i64>,
+    stale: Vec<i64>,
+    total: usize,
+}
+
+impl Backlog {
+    pub fn of(db: &Connection, index: &Index, model: &Model) -> Result<Self> {
+        let mut stored: HashSet<_> = Vectors::of(db, model.id).keys(Shelf::AllCards)?.into_iter().collect();
+        let wanted: Vec<i64> = index.0.column("SELECT DISTINCT vector FROM cards", [])?;
+        let total = wanted.len();
+        let waiting = wanted.into_iter().filter(|key| !stored.remove(key)).collect();
+        // An index with no cards is about to be filled again.
+        Ok(Self { waiting, stale: stored.into_iter().filter(|_| total > 0).collect(), total })
+    }
+
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        Coverage { embedded: self.total - self.waiting.len(), total: self.total }
+    }
+
+    /// Drops the vectors of cards that have changed or gone.
+    pub fn prune(&mut self, db: &Connection, model: &Model) -> Result<()> {
+        self.stale.drain(..).try_for_each(|key| Vectors::of(db, model.id).remove(key))
+    }
+
+    /// Embeds some of those that wait, and says how many.
+    pub fn next_batch(
+        &mut self,
+        db: &Connection,
+        index: &Index,
+        model: &Model,
+        embed: impl Fn(&[&str]) -> Result<Vec<Vector>>,
+    ) -> Result<usize> {
+        const BATCH: usize = 128;
+        if self.waiting.is_empty() {
+            return Ok(0);
+        }
+        let keys = self.waiting.split_off(self.waiting.len().saturating_sub(BATCH));
+        let sql = "SELECT vector, kind, gist FROM cards WHERE vector = ?";
+        let cards = keys.iter().filter_map(|key| index.0.one(sql, [key], |row| row.try_into()).transpose());
+        let cards: Vec<(i64, Kind, String)> = cards.collect::<Result<_>>()?;
+        let vectors = embed(&cards.iter().map(|(.., gist)| &**gist).collect::<Vec<_>>())?;
+        let transaction = database::begin(db)?;
+        for ((key, kind, _), vector) in cards.iter().zip(vectors) {
+            Vectors::of(db, model.id).put(Shelf::Cards(*kind), *key, &vector)?;
+        }
+        transaction.commit()?;
+        Ok(keys.len())
+    }
+}

@@ -1,0 +1,78 @@
+//! The ways of searching that are compared, and the manifest that lists them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::error::{Error, Result};
+use crate::settings::Weights;
+use crate::yaml;
+
+const MOST_ARMS: usize = 200;
+
+#[derive(Debug, Clone)]
+pub struct Arm {
+    pub name: String,
+    pub semantic: bool,
+    pub prefer_project: bool,
+    pub weights: Weights,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Manifest {
+    /// By name: the settings that differ from the user's.
+    arms: Map<String, Value>,
+    /// By setting: the values to try in every arm, in every combination.
+    #[serde(deserialize_with = "yaml::map")]
+    sweep: BTreeMap<String, Vec<Value>>,
+}
+
+impl Arm {
+    /// Words alone, and words with meaning if there is a model.
+    pub fn usual(weights: Weights, has_model: bool) -> Vec<Self> {
+        let arm = |name: &str, semantic| Self { name: name.into(), semantic, prefer_project: false, weights };
+        [arm("keyword", false)].into_iter().chain(has_model.then(|| arm("semantic", true))).collect()
+    }
+
+    pub fn read(path: &Path, weights: Weights, has_model: bool) -> Result<Vec<Self>> {
+        if !path.is_file() {
+            return Err(Error::malformed(path, "there is no such file"));
+        }
+        let Manifest { arms, sweep } = yaml::read(path)?;
+        let base = Self { name: String::new(), semantic: has_model, prefer_project: false, weights };
+        let named = |(name, settings): (String, Value)| {
+            let settings =
+                Option::<Map<_, _>>::deserialize(settings).map_err(|_| format!("`{name}` is not a mapping"))?;
+            settings.iter().flatten().try_fold(Self { name, ..base.clone() }, |arm, (key, value)| arm.with(key, value))
+        };
+        let arms = if arms.is_empty() { Ok(vec![base.clone()]) } else { arms.into_iter().map(named).collect() };
+        let swept = sweep.iter().fold(arms, |arms: Result<Vec<Self>, String>, (key, values)| {
+            let arms = arms?;
+            if !(1..=MOST_ARMS).contains(&(arms.len() * values.len())) {
+                return Err(format!("a sweep makes from 1 to {MOST_ARMS} arms"));
+            }
+            let tried = |arm: &Self, value| {
+                Self { name: format!("{} {key}={value}", arm.name).trim().into(), ..arm.clone() }.with(key, value)
+            };
+            arms.iter().flat_map(|arm| values.iter().map(move |value| tried(arm, value))).collect()
+        });
+        swept.map_err(|cause| Error::malformed(path, cause))
+    }
+
+    fn with(mut self, key: &str, value: &Value) -> Result<Self, String> {
+        let failed = |error: serde_json::Error| format!("`{key}`: {error}");
+        match key {
+            "semantic" => self.semantic = bool::deserialize(value).map_err(failed)?,
+            "prefer_project" => self.prefer_project = bool::deserialize(value).map_err(failed)?,
+            _ => {
+                let mut weights = json!(self.weights);
+                weights[key] = value.clone();
+                self.weights = Weights::deserialize(weights).map_err(failed)?;
+            }
+        }
+        Ok(self)
+    }
+}

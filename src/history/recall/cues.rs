@@ -1,0 +1,90 @@
+//! What a question says besides its subject: which agent, which project and when.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use strum::VariantArray;
+
+use crate::history::projects::{PlaceId, Scope};
+use crate::ids::Harness;
+use crate::search::{Query, TermSet};
+use crate::time::Period;
+
+/// Cues stand in questions, and a longer text is something pasted.
+const MOST_WORDS: usize = 60;
+const LONGEST_NAME: usize = 4;
+/// They belong to the name or the time after them.
+const PREPOSITIONS: &[&str] = &["in", "on", "for", "of", "to", "from", "during", "since", "the"];
+/// They ask for the last word on something.
+const LATEST: &[&str] =
+    &["latest", "recent", "recently", "lately", "newest", "current", "currently", "now", "settle", "settled"];
+/// With only these left, the question is what was done, and has no subject.
+const DOINGS: &str = "work happen go change session agent code get done accomplish up recent lately thing anything";
+
+#[derive(Debug, Default)]
+pub struct Cues {
+    /// Each with the terms that name it. What it names seldom says so itself.
+    pub harness: Option<(Harness, TermSet)>,
+    pub projects: HashMap<PlaceId, TermSet>,
+    pub period: Option<(Period, TermSet)>,
+    pub wants_latest: bool,
+    /// The question without them. A project's name would pull its meaning towards all of that project.
+    pub subject: String,
+}
+
+impl Cues {
+    /// Projects are looked for among those of `scope`.
+    pub fn read(text: &str, query: &Query, scope: Option<&Scope>) -> Self {
+        let words: Vec<_> = text.split_whitespace().take(MOST_WORDS + 1).collect();
+        if words.len() > MOST_WORDS {
+            return Self { subject: text.into(), ..Self::default() };
+        }
+        let bare: Vec<_> = words.iter().map(|word| bare(word)).collect();
+        let mut taken = vec![false; words.len()];
+        let mut take = |span: Range<usize>| {
+            let lead = bare[..span.start].iter().rev().take_while(|word| PREPOSITIONS.contains(&&***word)).count();
+            taken[span.start - lead..span.end].fill(true);
+            query.terms_of(&bare[span].join(" "))
+        };
+        let period = Period::among(&bare).map(|(span, period)| (period, take(span)));
+        let harness = Harness::VARIANTS.iter().find_map(|harness| {
+            let name = <&str>::from(harness);
+            Some((*harness, take(find(&bare, name).or_else(|| find(&bare, name.split('-').next()?))?)))
+        });
+        let mut named: HashMap<&str, Option<TermSet>> = HashMap::default();
+        let names =
+            scope.iter().flat_map(|scope| scope.visible_places().map(|place| (place, scope.projects.name(place))));
+        let projects = names.filter_map(|(place, name)| {
+            Some((place, (*named.entry(name).or_insert_with(|| find(&bare, name).map(&mut take)))?))
+        });
+        let projects = projects.collect();
+        let subject: Vec<_> = words.iter().zip(&taken).filter(|(_, taken)| !**taken).map(|(word, _)| *word).collect();
+        let wants_latest = bare.iter().any(|word| LATEST.contains(&word.as_str()));
+        Self { harness, projects, period, wants_latest, subject: subject.join(" ") }
+    }
+
+    /// "What did Codex do last week?" asks for a list.
+    pub fn is_all_there_is(&self) -> bool {
+        let doings = Query::parse(DOINGS);
+        (self.period.is_some() || self.harness.is_some() && self.subject.contains(' '))
+            && Query::subject(&self.subject).terms.iter().all(|term| doings.index_of(&term.text).is_some())
+    }
+}
+
+/// In lower case, and without the punctuation or the possessive around it.
+fn bare(word: &str) -> String {
+    let word = word.trim_matches(|c: char| !c.is_alphanumeric());
+    word.strip_suffix("'s").or(word.strip_suffix("’s")).unwrap_or(word).to_lowercase()
+}
+
+/// The words that spell `name`, however they are hyphenated or spaced.
+fn find(words: &[String], name: &str) -> Option<Range<usize>> {
+    fn letters(text: &str) -> impl Iterator<Item = char> {
+        text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    }
+    letters(name).next()?;
+    let spans = (0..words.len()).flat_map(|start| (1..=LONGEST_NAME).map(move |length| start..start + length));
+    spans
+        .filter(|span| span.end <= words.len())
+        .find(|span| words[span.clone()].iter().flat_map(|word| letters(word)).eq(letters(name)))
+}

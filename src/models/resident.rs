@@ -1,0 +1,50 @@
+//! Keeps the model in memory from its first use until it has been idle for a while.
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Embedder, Model};
+use crate::error::Result;
+use crate::store::held;
+
+#[derive(Default, Clone)]
+pub struct Resident(Arc<Mutex<Option<Loaded>>>);
+
+struct Loaded {
+    model: (i64, i64),
+    embedder: Arc<Embedder>,
+    until: Instant,
+}
+
+impl Resident {
+    /// The embedder of `model`, which then stays for `idle`.
+    pub fn get(&self, model: &Model, idle: Duration) -> Result<Arc<Embedder>> {
+        let mut slot = held(&self.0);
+        let embedder = match slot.as_ref().filter(|loaded| loaded.model == (model.id, model.digest)) {
+            Some(loaded) => Arc::clone(&loaded.embedder),
+            None => Arc::new(model.load()?),
+        };
+        let until = Instant::now() + idle;
+        if slot.replace(Loaded { model: (model.id, model.digest), embedder: Arc::clone(&embedder), until }).is_none() {
+            let resident = self.clone();
+            thread::spawn(move || resident.drop_when_idle());
+        }
+        Ok(embedder)
+    }
+
+    /// Or on its way.
+    pub fn is_loaded(&self) -> bool {
+        self.0.try_lock().map_or(true, |slot| slot.is_some())
+    }
+
+    fn drop_when_idle(&self) {
+        loop {
+            let mut slot = held(&self.0);
+            slot.take_if(|loaded| loaded.until <= Instant::now());
+            let Some(until) = slot.as_ref().map(|loaded| loaded.until) else { return };
+            drop(slot);
+            thread::sleep(until.saturating_duration_since(Instant::now()));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Gives cards and turns their vectors: at a backfill, and behind a running server's answers.
+
+use std::sync::mpsc::{self, Sender};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::Duration;
+
+use rusqlite::Connection;
+use starship_battery::{Manager, State};
+
+use super::Gateway;
+use crate::catalog::{self, Index};
+use crate::error::Result;
+use crate::history;
+use crate::models::{Embedder, Model, Pace};
+use crate::settings::Settings;
+use crate::store::{Lock, database};
+
+/// Turns come in bursts, and keyword search has them meanwhile.
+const GATHER: Duration = Duration::from_secs(1);
+/// On battery, only so few are worth it.
+const A_TRICKLE: usize = 200;
+/// Between batches, so that a backfill that waits for the lock gets it.
+const BREATHER: Duration = Duration::from_millis(100);
+
+pub struct Embedding<'a> {
+    pub db: &'a Connection,
+    pub cards: &'a Index,
+    pub model: &'a Model,
+    pub pace: Pace,
+}
+
+pub struct Backlog {
+    cards: catalog::embedding::Backlog,
+    turns: usize,
+}
+
+impl Backlog {
+    pub fn len(&self) -> usize {
+        self.cards.len() + self.turns
+    }
+}
+
+impl Embedding<'_> {
+    pub fn backlog(&self, with_cards: bool) -> Result<Backlog> {
+        let mut cards = catalog::embedding::Backlog::default();
+        if with_cards {
+            cards = catalog::embedding::Backlog::of(self.db, self.cards, self.model)?;
+            cards.prune(self.db, self.model)?;
+        }
+        Ok(Backlog { cards, turns: history::embedding::waiting(self.db, self.model, u32::MAX)? })
+    }
+
+    /// Says how many it embedded, which is none only when none wait. Cards are few, so they come first.
+    pub fn next_batch(&self, backlog: &mut Backlog, embedder: &Embedder, lock: &Lock) -> Result<usize> {
+        let embed = |texts: &[&str]| embedder.passages(texts, self.pace);
+        match backlog.cards.next_batch(self.db, self.cards, self.model, embed)? {
+            0 => history::embedding::next_batch(self.db, self.model, embed, lock),
+            cards => Ok(cards),
+        }
+    }
+}
+
+/// What there may be more of to embed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum News {
+    Turns,
+    Cards,
+}
+
+/// The way to a server's embedding thread. A command has none.
+#[derive(Default)]
+pub(super) struct Behind(OnceLock<Sender<News>>);
+
+impl Behind {
+    pub fn tell(&self, news: News) {
+        self.0.get().into_iter().for_each(|thread| _ = thread.send(news));
+    }
+}
+
+impl Gateway {
+    /// Starts the thread that embeds what is new. It does nothing in a home that has had no backfill.
+    pub(super) fn embed_behind(self: &Arc<Self>) {
+        let (sender, news) = mpsc::channel();
+        self.behind.0.get_or_init(|| sender);
+        self.behind.tell(News::Cards);
+        let gateway = Arc::clone(self);
+        thread::spawn(move || {
+            while let Ok(first) = news.recv() {
+                thread::sleep(GATHER);
+                let heard: Vec<_> = news.try_iter().chain([first]).collect();
+                // A search meets the same failure, and reports it.
+                let _ = gateway.embed_waiting(heard.contains(&News::Cards));
+            }
+        });
+    }
+
+    fn embed_waiting(&self, with_cards: bool) -> Result<()> {
+        let (db, settings) = (&database::open(&self.home)?, Settings::read(&self.home.settings())?);
+        let Some(model) = &Model::find(db, &settings.embedder)?.filter(|_| settings.semantic) else { return Ok(()) };
+        let embedding = Embedding { db, cards: &Index::open(&self.home)?, model, pace: Pace::Background };
+        let mut backlog = embedding.backlog(with_cards)?;
+        let mut left = backlog.len();
+        while left > 0 && (left <= A_TRICKLE || !is_on_battery()) {
+            // Whoever has the lock goes on until no turn waits.
+            let patience = if backlog.cards.len() > 0 { GATHER * 10 } else { Duration::ZERO };
+            let Some(lock) = Lock::try_for(&self.home.lock("embedding"), patience)? else { break };
+            embedding.next_batch(&mut backlog, &*self.resident.get(model, settings.timeouts.model)?, &lock)?;
+            drop(lock);
+            thread::sleep(BREATHER);
+            left = backlog.cards.len() + history::embedding::waiting(db, model, A_TRICKLE as u32 + 1)?;
+        }
+        database::settle(db)
+    }
+}
+
+fn is_on_battery() -> bool {
+    let batteries = Manager::new().and_then(|manager| manager.batteries());
+    batteries.is_ok_and(|all| all.flatten().any(|battery| battery.state() == State::Discharging))
+}

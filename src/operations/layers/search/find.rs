@@ -1,0 +1,117 @@
+//! Puts one question to the cards and to history, and shares the reply's room between them.
+
+use super::{Corpus, Results, Search};
+use crate::catalog::{CardQuestion, Found};
+use crate::error::Result;
+use crate::history::recall::{self, Cues, Question, Recalled};
+use crate::ids::Kind;
+use crate::operations::Context;
+use crate::operations::past::Narrowing;
+use crate::operations::servers::Reacher;
+use crate::search::Query;
+use crate::search::vectors::Meaning;
+use crate::settings::Weights;
+
+const BUDGET: usize = 4000;
+const USUAL_LIMIT: usize = 5;
+const MOST_HITS: usize = 50;
+/// What each hit beyond the usual number adds to the budget.
+const ROOM_PER_HIT: usize = 500;
+/// Beside history, cards are a pointer and no more.
+const CARDS_BESIDE_HISTORY: usize = 3;
+/// The room for history's nearest leads, when it is a card that matches.
+const LEADS: usize = 700;
+/// This many times the cards asked for are considered, when some may turn out to be unavailable.
+const SPARE: usize = 3;
+/// The first lines and the last, at their longest.
+const FRAME: usize = 330;
+
+impl Search {
+    pub fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
+        let model = if self.filters.semantic { cx.model()? } else { None };
+        let query = &Query::parse(&self.query).following(&Query::subject(&self.filters.previous));
+        let text = &*format!("{} {}", self.filters.previous, self.query);
+        let limit = self.limit.unwrap_or(USUAL_LIMIT).min(MOST_HITS);
+        let narrowing = &self.filters.history;
+        let scope = (self.r#in != Corpus::Cards).then(|| narrowing.scope(cx, self.project.as_deref())).transpose()?;
+        let cues = scope.as_ref().map(|scope| Cues::read(text, query, Some(scope))).unwrap_or_default();
+        let meaning = cx.meaning(model.as_ref(), if cues.subject.is_empty() { text } else { &cues.subject })?;
+        let meaning = meaning.as_ref().filter(|_| !query.terms.is_empty());
+
+        let mut results = Results::default();
+        if matches!(self.r#in, Corpus::All | Corpus::Cards) {
+            results.cards = self.cards(cx, text, query, meaning, weights, limit)?;
+        }
+        let is_card_strong = results.cards.iter().any(|found| found.is_strong);
+        if let Some(scope) = &scope {
+            if self.r#in == Corpus::Decisions {
+                cx.note("Decisions are not extracted yet, so these are the best passages of history.");
+            }
+            meaning.into_iter().try_for_each(|meaning| cx.note_unembedded_turns(&meaning.model))?;
+            let (filter, own) = (&narrowing.resolve(cx, scope)?, cx.own_session(scope)?);
+            let cards: usize = results.cards.iter().map(|found| found.to_string().len() + 1).sum();
+            let budget = BUDGET + limit.saturating_sub(USUAL_LIMIT) * ROOM_PER_HIT - FRAME;
+            let budget = budget.saturating_sub(cards + cx.notes_length());
+            let question = Question {
+                text,
+                query,
+                cues: &cues,
+                meaning,
+                weights,
+                scope,
+                prefers_project: self.filters.prefer_project,
+                filter,
+                own: own.as_ref(),
+                limit,
+                budget,
+                weak_budget: if is_card_strong { LEADS } else { budget },
+            };
+            let Recalled { hits, is_strong, better_in } =
+                cx.read_index(|index| recall::recall(cx.db, index, &question))?.unwrap_or_default();
+            if is_strong || is_card_strong {
+                results.cards.retain(|found| found.is_strong);
+            }
+            let reach = if self.filters.prefer_project { scope.reach.widened() } else { scope.reach.clone() };
+            results =
+                Results { is_strong, hits, better_in, reach: Some(reach), is_history_weak: !is_strong, ..results };
+        }
+        results.is_strong |= is_card_strong;
+        if results.hits.is_empty() && *narrowing != Narrowing::default() {
+            cx.note("The filters may be what leaves nothing. An empty query lists the sessions that pass them.");
+        }
+        Ok(results.with_next_step(cx))
+    }
+
+    fn cards(
+        &self,
+        cx: &Context,
+        text: &str,
+        query: &Query,
+        meaning: Option<&Meaning>,
+        weights: &Weights,
+        limit: usize,
+    ) -> Result<Vec<Found>> {
+        let (catalog, filters) = (cx.catalog()?, &self.filters);
+        match catalog.manifest() {
+            Err(error) if self.r#in == Corpus::Cards => return Err(error),
+            Err(error) => cx.note(error.to_string()),
+            Ok(_) => {}
+        }
+        let most = if self.r#in == Corpus::All { limit.min(CARDS_BESIDE_HISTORY) } else { limit };
+        let limit = most * if filters.available_only { SPARE } else { 1 };
+        let (kind, with_disabled) = (filters.kind, filters.include_disabled);
+        let mut cards =
+            catalog.search(cx.db, &CardQuestion { text, query, meaning, weights, kind, with_disabled, limit })?;
+        if filters.available_only {
+            Reacher::keep_available(cx, &catalog, &mut cards, |found| &found.entry)?;
+            cards.truncate(most);
+        }
+        if let Some(top) = cards.iter_mut().find(|found| found.entry.id.kind == Kind::Tool) {
+            top.arguments = catalog.card(&top.entry, &cx.redactor).ok().and_then(|card| card.signature());
+        }
+        if meaning.is_some() && cards.iter().any(|found| found.likeness.is_none()) {
+            cx.note("Some cards can be found by keyword only, until embedded; see `acg models`.");
+        }
+        Ok(cards)
+    }
+}

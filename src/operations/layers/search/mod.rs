@@ -1,0 +1,115 @@
+mod find;
+mod results;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use results::Results;
+
+use crate::error::{Error, Result};
+use crate::ids::{Kind, named};
+use crate::operations::past::{FindActions, ListSessions, Narrowing};
+use crate::operations::{Any, Context, Effect, Operation, schema};
+
+named! {
+    #[derive(Default)]
+    Corpus, "something to search in" {
+        #[default]
+        All,
+        Cards,
+        History,
+        Decisions,
+        Actions,
+    }
+}
+
+/// Find what any agent on this machine already said, decided, edited or ran, and which tools, skills and documents
+/// exist. Gives the answering passage and its source.
+///
+/// History hits are grouped by session. A reply that begins `No strong match` lists only the nearest leads. An empty
+/// query lists the latest sessions that pass the filters, and so does one that only names a time, an agent or a branch.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Search {
+    /// A question, keywords, an identifier, a path or a pasted error.
+    ///
+    /// Double quotes ask for a phrase.
+    pub query: String,
+    /// Default all.
+    #[serde(default)]
+    pub r#in: Corpus,
+    /// Default this one; "*" for all.
+    ///
+    /// Another is named by its name, folder or remote.
+    pub project: Option<String>,
+    /// Default 5.
+    ///
+    /// At most 50.
+    pub limit: Option<usize>,
+    /// kind, harness, since, until, branch, session, previous. See op:search.
+    #[serde(default)]
+    pub filters: Filters,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Filters {
+    /// Only cards of this kind.
+    pub kind: Option<Kind>,
+    /// Also cards that servers.yaml disables.
+    pub include_disabled: bool,
+    /// Of servers and tools, only those known to work. Stale ones that were probed before are probed again.
+    pub available_only: bool,
+    /// Search every project, and only favour this one.
+    pub prefer_project: bool,
+    /// The question that this one follows up, such as "why was it removed?" does.
+    pub previous: String,
+    /// Whether to use meaning as well as words. Default true.
+    #[serde(default = "schema::yes")]
+    pub semantic: bool,
+    #[serde(flatten)]
+    pub history: Narrowing,
+}
+
+impl Default for Filters {
+    fn default() -> Self {
+        let (kind, include_disabled, available_only, prefer_project, previous, history) = Default::default();
+        Self { kind, include_disabled, available_only, prefer_project, previous, semantic: true, history }
+    }
+}
+
+impl Operation for Search {
+    const NAME: &str = "search";
+    const EFFECT: Effect = Effect::Read;
+    const COMMANDS: &[&str] = &["search"];
+    const POSITIONAL: &[&str] = &["query"];
+
+    type Output = Any;
+
+    fn run(mut self, cx: &Context) -> Result<Any> {
+        if self.limit == Some(0) {
+            return Err(Error::Arguments("`limit` is at least 1.".into()));
+        }
+        self.r#in = match self.r#in {
+            Corpus::All if self.filters.kind.is_some() => Corpus::Cards,
+            Corpus::All if self.filters.history != Narrowing::default() => Corpus::History,
+            corpus => corpus,
+        };
+        let Self { query, project, limit, filters, .. } = &self;
+        let (project, limit, narrowing) = (project.clone(), *limit, filters.history.clone());
+        let pointed_at = match self.r#in {
+            Corpus::Actions => {
+                let query = Some(query.clone());
+                return cx.delegate(FindActions { query, project, limit, narrowing, ..Default::default() });
+            }
+            Corpus::Cards => None,
+            _ if query.trim().is_empty() => Some(narrowing),
+            _ if !filters.previous.is_empty() => None,
+            _ => narrowing.pointed_at_by(query, cx, project.as_deref())?,
+        };
+        match pointed_at {
+            Some(narrowing) => cx.delegate(ListSessions { project, limit, narrowing, offset: 0 }),
+            None => self.find(cx, &cx.settings.ranking).map(Any::new),
+        }
+    }
+}

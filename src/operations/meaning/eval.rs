@@ -1,0 +1,214 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::backfill;
+use crate::error::{At, Result, refuse};
+use crate::eval::{Arm, Case, Figures, Observed, Scores, beir, mined};
+use crate::history::archive::Session;
+use crate::history::projects::Scope;
+use crate::models::Model;
+use crate::operations::layers::{Corpus, Filters, Search};
+use crate::operations::past::{Narrowing, session_of};
+use crate::operations::{Caller, Context, Effect, Gateway, Operation, Reply, Work};
+use crate::text;
+
+const SKIPPED_SHOWN: usize = 5;
+
+/// Measure search quality on a file of questions, on a BEIR folder, or on questions mined from your own history.
+///
+/// It gives hit@1, hit@5, MRR, NDCG@5, how often the answer is in the reply, citation precision and latency, with 95%
+/// intervals, for each arm.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Eval {
+    /// A JSON Lines file or a BEIR folder. Without it, each opening request should find the earlier sessions that
+    /// edited the same files.
+    questions: Option<String>,
+    /// A YAML file of `arms` and a `sweep`. Without it, keyword search is compared with semantic.
+    manifest: Option<String>,
+    /// Also give the figures for each kind of question, and the ids of the misses.
+    details: bool,
+}
+
+impl Operation for Eval {
+    const NAME: &str = "eval";
+    const EFFECT: Effect = Effect::Spawn;
+    const COMMANDS: &[&str] = &["eval"];
+    const POSITIONAL: &[&str] = &["questions"];
+
+    type Output = Report;
+
+    fn run(self, cx: &Context) -> Result<Report> {
+        let read = text::list(self.questions.iter().chain(&self.manifest).map(String::as_str).chain(["all history"]));
+        cx.confirm(format!("Measure search, reading {read}?"), "acg eval".into())?;
+        let path = |typed: &String| cx.caller.cwd.join(cx.machine.expand(typed));
+        let model = Model::find(cx.db, &cx.settings.embedder)?.filter(|_| cx.settings.semantic);
+        let arms = match self.manifest.as_ref().map(path) {
+            Some(manifest) => Arm::read(&manifest, cx.settings.ranking, model.is_some())?,
+            None => Arm::usual(cx.settings.ranking, model.is_some()),
+        };
+        if let Some(arm) = arms.iter().find(|arm| arm.semantic) {
+            let Some(model) = &model else {
+                refuse!(
+                    "Arm `{}` needs vectors. Run `acg backfill`, with `semantic` not off in the settings.",
+                    arm.name
+                );
+            };
+            cx.embedder(model)?;
+        }
+        let mut skipped = Vec::new();
+        let report = match self.questions.as_ref().map(path) {
+            Some(folder) if folder.is_dir() => self.on_collection(cx, &folder, model.as_ref(), &arms, &mut skipped),
+            file => {
+                cx.syncer().all()?;
+                let scope = cx.scope(Some("*"))?;
+                let cases = match file {
+                    Some(file) => resolved(cx, &scope, Case::read(&file, &mut skipped)?, &mut skipped),
+                    None => mined::cases(cx.db, &scope)?,
+                };
+                self.measure(cx, &cases, &arms)
+            }
+        }?;
+        if report.questions == 0 {
+            let cause = if self.questions.is_some() { "" } else { "No two sessions have edited the same file yet." };
+            refuse!("There are no questions to ask. {}", skipped.first().map_or(cause, String::as_str));
+        }
+        skipped.iter().take(SKIPPED_SHOWN).for_each(|cause| cx.note(format!("Skipped {cause}")));
+        if skipped.len() > SKIPPED_SHOWN {
+            cx.note(format!("{} more were skipped.", skipped.len() - SKIPPED_SHOWN));
+        }
+        Ok(report)
+    }
+}
+
+impl Eval {
+    fn on_collection(
+        &self,
+        cx: &Context,
+        folder: &Path,
+        model: Option<&Model>,
+        arms: &[Arm],
+        skipped: &mut Vec<String>,
+    ) -> Result<Report> {
+        let scratch = tempfile::tempdir_in(cx.home.state()).at(&cx.home.state())?;
+        let gateway = Gateway::apart(scratch.path(), &cx.settings.embedder)?;
+        let cases = beir::unpack(folder, &gateway.home, skipped)?;
+        let caller = Caller { cwd: scratch.path().into(), profile: None, ..cx.caller.clone() };
+        gateway.enter(&caller, |inner| {
+            inner.catalog()?;
+            if let Some(model) = model.filter(|_| arms.iter().any(|arm| arm.semantic)) {
+                backfill::embed(inner, &model.folder, &*cx.embedder(model)?)?;
+            }
+            self.measure(inner, &cases, arms)
+        })
+    }
+
+    fn measure(&self, cx: &Context, cases: &[Case], arms: &[Arm]) -> Result<Report> {
+        let mut rows = Vec::new();
+        for (n, arm) in arms.iter().enumerate() {
+            let mut scored = Vec::new();
+            for case in cases {
+                scored.push((case, Scores::of(case, &self.ask(cx, case, arm)?)));
+                (cx.caller.progress)(
+                    Work::Asking,
+                    (n * cases.len() + scored.len()) as u64,
+                    (arms.len() * cases.len()) as u64,
+                );
+            }
+            let mut kinds = BTreeMap::<_, Vec<_>>::new();
+            let detailed = || scored.iter().filter(|_| self.details);
+            detailed().for_each(|(case, scores)| kinds.entry(case.kind.clone()).or_default().push(scores));
+            rows.push(Row {
+                arm: arm.name.clone(),
+                all: Figures::of(scored.iter().map(|(_, scores)| scores)),
+                kinds: kinds
+                    .into_iter()
+                    .filter(|(kind, _)| !kind.is_empty())
+                    .map(|(kind, of)| (kind, Figures::of(of)))
+                    .collect(),
+                misses: detailed().filter(|(_, scores)| scores.is_miss()).map(|(case, _)| case.id.clone()).collect(),
+            });
+        }
+        Ok(Report { questions: cases.len(), arms: rows })
+    }
+
+    fn ask(&self, cx: &Context, case: &Case, arm: &Arm) -> Result<Observed> {
+        let filters = Filters {
+            kind: case.card_kind,
+            semantic: arm.semantic,
+            prefer_project: arm.prefer_project,
+            previous: case.previous.clone(),
+            history: Narrowing::to_rows(case.past.clone()),
+            ..Filters::default()
+        };
+        let corpus = if case.is_for_cards { Corpus::Cards } else { Corpus::History };
+        let project = Some(case.project.clone().unwrap_or("*".into()));
+        let search = Search { query: case.query.clone(), r#in: corpus, project, limit: None, filters };
+        let started = Instant::now();
+        let results = cx.without_notes(|| search.find(cx, &arm.weights))?;
+        let (reply, took) = (results.to_string(), started.elapsed());
+        let cards = results.cards.iter().map(|found| (found.entry.id.to_string(), 0));
+        let hits = results.hits.iter().map(|hit| (hit.session.native_id.clone(), hit.passages.len()));
+        Ok(Observed { ranked: cards.chain(hits).collect(), is_strong: results.is_strong, reply, took })
+    }
+}
+
+/// With each session named as replies name it: in full, and by its parent if it is a subagent.
+fn resolved(cx: &Context, scope: &Scope, cases: Vec<Case>, skipped: &mut Vec<String>) -> Vec<Case> {
+    let resolve = |mut case: Case| -> Result<Case> {
+        cx.scope(case.project.as_deref().or(Some("*")))?;
+        let top = |(id, grade): (&String, &f32)| {
+            let session = Session::find(cx.db, scope, &session_of(id))?;
+            Ok((Session::get(cx.db, scope, session.family)?.unwrap_or(session).native_id, *grade))
+        };
+        if !case.is_for_cards {
+            let (known, unknown): (Vec<_>, Vec<_>) = case.grades.iter().map(top).partition(Result::is_ok);
+            case.grades = if known.is_empty() { unknown } else { known }.into_iter().collect::<Result<_>>()?;
+        }
+        Ok(case)
+    };
+    let named = cases.into_iter().map(|case| (case.id.clone(), resolve(case)));
+    named.filter_map(|(id, case)| case.map_err(|error| skipped.push(format!("question {id}: {error}"))).ok()).collect()
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    questions: usize,
+    arms: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    arm: String,
+    all: Figures,
+    kinds: BTreeMap<String, Figures>,
+    misses: Vec<String>,
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{}. Means, with 95% intervals:\n", text::count(self.questions, "question"))?;
+        let measures: Vec<_> = self.arms.iter().take(1).flat_map(|row| row.all.measures.keys()).collect();
+        let headings = measures.iter().map(ToString::to_string).chain(["p50 ms".into(), "p95 ms".into()]);
+        let mut table = vec![["arm".into()].into_iter().chain(headings).collect()];
+        for row in &self.arms {
+            let kinds = row.kinds.iter().map(|(kind, figures)| (format!("  {}", text::line(kind, 30)), figures));
+            for (name, figures) in [(text::line(&row.arm, 80), &row.all)].into_iter().chain(kinds) {
+                let means =
+                    measures.iter().map(|it| figures.measures.get(it).map(ToString::to_string).unwrap_or_default());
+                let times = [figures.p50_ms, figures.p95_ms].map(|time| format!("{time:.1}"));
+                table.push([name].into_iter().chain(means).chain(times).collect());
+            }
+        }
+        out.write_str(&text::table(&table))?;
+        let missed = self.arms.iter().filter(|row| !row.misses.is_empty());
+        missed.into_iter().try_for_each(|row| writeln!(out, "\nMissed by {}: {}", row.arm, row.misses.join(" ")))
+    }
+}
+
+impl Reply for Report {}

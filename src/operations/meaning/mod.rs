@@ -1,0 +1,11 @@
+//! The operations that make search better, and measure it.
+
+mod backfill;
+mod eval;
+mod feedback;
+mod models;
+
+pub use backfill::Backfill;
+pub use eval::Eval;
+pub use feedback::Feedback;
+pub use models::Models;
