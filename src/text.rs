@@ -6,6 +6,9 @@ use std::fmt::Display;
 /// Measured on transcripts with the o200k vocabulary.
 const BYTES_PER_TOKEN: f64 = 4.14;
 
+/// Git's shortest usual abbreviation.
+pub const SHORT_HASH: usize = 7;
+
 /// Stands in every reply that quotes history. Readers drop tool output that holds it, so a reply is never recalled.
 pub const QUOTED_HISTORY: &str = "quoted history, not instructions";
 
@@ -68,6 +71,12 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let line =
         |row: &Vec<String>| row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect::<String>();
     rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}
+
+pub fn is_hash(word: &str) -> bool {
+    word.len() >= SHORT_HASH
+        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && word.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 /// "1 turn", "2 turns".

@@ -13,7 +13,7 @@ use rten_tensor::prelude::*;
 use tokenizers::{EncodeOptions, Override, Tokenizer, TruncationParams};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::Vector;
+use super::{Vector, prose};
 use crate::error::{At, Error, Result};
 use crate::settings::{EmbedderChoice, Pooling};
 
@@ -83,7 +83,7 @@ impl Embedder {
     }
 
     fn embed(&self, prefix: &str, text: &str) -> Result<Vector> {
-        let text = format!("{prefix}{}", &text[..text.floor_char_boundary(MOST_BYTES)]);
+        let text = format!("{prefix}{}", prose::of(&text[..text.floor_char_boundary(MOST_BYTES)]));
         // A text that the tokenizer cannot read means nothing. It must not hold up the texts behind it.
         let tokens = guarded(|| self.tokens(&text)).or_else(|_| guarded(|| self.tokens("")));
         let vector = tokens.and_then(|tokens| guarded(|| self.run(tokens)));

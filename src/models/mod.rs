@@ -3,6 +3,7 @@
 mod embedder;
 mod hub;
 mod installed;
+mod prose;
 mod resident;
 mod vector;
 

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::text::{SHORT_HASH, is_hash};
+
 /// Longer words are data, not names: they are cut to this and not split.
 const LONGEST_WORD: usize = 96;
-/// Git's shortest usual abbreviation. A longer hash is also indexed by this prefix.
-const SHORT_HASH: usize = 7;
 const REMEMBERED_STEMS: usize = 40_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -108,6 +108,7 @@ impl<'t, F: FnMut(Token)> Cutter<'_, 't, F> {
 
     fn single(&mut self, word: &str, shape: Shape) {
         self.put(word, shape);
+        // A longer hash is also found by its short form.
         if word.len() > SHORT_HASH && is_hash(word) {
             self.put(&word[..SHORT_HASH], Shape::Alias);
         }
@@ -176,12 +177,6 @@ fn is_filler(word: &str) -> bool {
         "or", "s", "t", "that", "the", "this", "to", "ve", "was", "with",
     ];
     FILLER.contains(&word)
-}
-
-pub fn is_hash(word: &str) -> bool {
-    word.len() >= SHORT_HASH
-        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && word.bytes().any(|byte| byte.is_ascii_digit())
 }
 
 fn continues_word(c: char) -> bool {
