@@ -7,18 +7,23 @@ use super::{Card, Index};
 use crate::error::Result;
 use crate::ids::Kind;
 use crate::models::{Model, Vector};
+use crate::search::tokens;
 use crate::search::vectors::{Coverage, Shelf, Vectors};
 use crate::store::database::{self, Sql};
 use crate::text;
 
 const LONGEST_GIST: usize = 1000;
+/// Name and description are embedded apart, since an odd name in front would colour all that follows.
+const NAME: f32 = 0.5;
 /// Keeps a card's key apart from every stretch's.
 const CARD: i64 = 1 << 62;
 
-/// What a card is for: its name as words, its description, and the user's notes.
+/// What a card is for, in two lines: its own name as words, and its description with the user's notes.
 pub(super) fn gist(card: &Card) -> (i64, String) {
-    let name = crate::search::tokens::spaced(&card.id.name);
-    let gist = text::line(&format!("{name}: {} {}", card.description, card.notes), LONGEST_GIST);
+    let name =
+        card.id.name.split_once('/').filter(|_| card.id.kind == Kind::Tool).map_or(&*card.id.name, |(_, own)| own);
+    let about = text::line(&format!("{} {}", card.description, card.notes), LONGEST_GIST);
+    let gist = format!("{}\n{about}", tokens::spaced(name));
     let digest = xxhash_rust::xxh3::xxh3_64_with_seed(gist.as_bytes(), card.id.kind as u64);
     ((digest >> 2) as i64 | CARD, gist)
 }
@@ -78,10 +83,12 @@ impl Backlog {
         let sql = "SELECT vector, kind, gist FROM cards WHERE vector = ?";
         let cards = keys.iter().filter_map(|key| index.0.one(sql, [key], |row| row.try_into()).transpose());
         let cards: Vec<(i64, Kind, String)> = cards.collect::<Result<_>>()?;
-        let vectors = embed(&cards.iter().map(|(.., gist)| &**gist).collect::<Vec<_>>())?;
+        let lines = cards.iter().flat_map(|(.., gist)| <[&str; 2]>::from(gist.split_once('\n').unwrap_or_default()));
+        let vectors = embed(&lines.collect::<Vec<_>>())?;
         let transaction = database::begin(db)?;
-        for ((key, kind, _), vector) in cards.iter().zip(vectors) {
-            Vectors::of(db, model.id).put(Shelf::Cards(*kind), *key, &vector)?;
+        for ((key, kind, _), [name, about]) in cards.iter().zip(vectors.as_chunks().0) {
+            let vector = Vector::mean(&[(name.clone(), NAME), (about.clone(), 1.0)]);
+            vector.iter().try_for_each(|vector| Vectors::of(db, model.id).put(Shelf::Cards(*kind), *key, vector))?;
         }
         transaction.commit()?;
         Ok(keys.len())

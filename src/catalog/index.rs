@@ -206,6 +206,25 @@ impl Index {
         self.0.one(&format!("{COLUMNS} WHERE row = ?"), [row], Entry::read)
     }
 
+    pub(super) fn len(&self) -> Result<usize> {
+        Ok(self.0.value::<u32>("SELECT count(*) FROM cards", [])?.unwrap_or_default() as usize)
+    }
+
+    /// The terms that begin as one of the query's unknown terms does, with their frequencies. Looking up each guess
+    /// at a typo would take ten times as long.
+    pub(super) fn terms_like_the_unknown(&self, query: &Query) -> Result<foldhash::HashMap<String, u32>> {
+        let (mut letters, mut terms) = (Vec::new(), foldhash::HashMap::default());
+        for term in &query.terms {
+            let Some(letter) = term.text.get(..1).filter(|letter| !letters.contains(letter)) else { continue };
+            if self.frequency(&term.text)? == 0 {
+                letters.push(letter);
+                let sql = "SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || '{'";
+                terms.extend(self.0.all::<(String, u32)>(sql, [letter], |row| row.try_into())?);
+            }
+        }
+        Ok(terms)
+    }
+
     /// How many cards hold `term`.
     pub(super) fn frequency(&self, term: &str) -> Result<u64> {
         Ok(self.0.value::<u32>("SELECT doc FROM vocabulary WHERE term = ?", [term])?.unwrap_or_default().into())
@@ -213,10 +232,10 @@ impl Index {
 
     /// Each term's weight times its rarity among the cards.
     pub(super) fn worth(&self, query: &Query) -> Result<Vec<f32>> {
-        let cards: u32 = self.0.value("SELECT count(*) FROM cards", [])?.unwrap_or_default();
+        let cards = self.len()?;
         let worth = |term: &crate::search::Term| {
             let holding = self.frequency(&term.text)?.max(1);
-            Ok(term.weight * crate::search::retrieve::rarity(holding as usize, cards as usize))
+            Ok(term.weight * crate::search::retrieve::rarity(holding as usize, cards))
         };
         query.terms.iter().map(worth).collect()
     }

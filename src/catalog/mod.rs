@@ -30,7 +30,7 @@ pub use front_matter::Document;
 pub use index::{Entry, Index};
 pub use manifest::{Manifest, Switch};
 pub use profile::{Profile, Profiles};
-pub use rank::{CardQuestion, Found};
+pub use rank::{CardQuestion, Found, as_task};
 pub use refresh::{Changes, Depth, Refresher, Workspace};
 pub use view::Catalog;
 pub use vigil::Vigil;

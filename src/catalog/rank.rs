@@ -19,8 +19,11 @@ const ALIKE: f32 = 0.5;
 const RELATED: f32 = 0.12;
 /// This many of the best by words, and of the nearest, are blended.
 const SHORTLIST: usize = 60;
-/// Words against meaning, if the best card holds all of them. A task is seldom put in its tool's words.
-const WORDS: f32 = 0.4;
+/// What one word that no other card holds counts for, against likeness. A task is seldom put in its tool's words.
+const RARE_WORD: f32 = 0.125;
+/// What a tool gains from the mean of its server's best few. A task that needs one of them often needs the others.
+const SIBLINGS: f32 = 0.5;
+const BEST_FEW: usize = 3;
 
 pub struct CardQuestion<'a> {
     pub text: &'a str,
@@ -55,6 +58,16 @@ impl std::fmt::Display for Found {
     }
 }
 
+/// A task with each full path in it put as the kind of thing that it is. Its folders' names say nothing of the tool.
+pub fn as_task(text: &str) -> String {
+    let kind = |word: &str| {
+        let path = word.trim_matches(|c: char| c.is_ascii_punctuation() && !"/~".contains(c));
+        let name = path.strip_prefix(['/', '~']).filter(|_| path != text.trim())?.rsplit_once('/')?.1;
+        Some(name.rsplit_once('.').map_or("directory".into(), |(_, ending)| format!("{ending} file")))
+    };
+    text.split(' ').map(|word| kind(word).unwrap_or(word.into())).collect::<Vec<_>>().join(" ")
+}
+
 impl Catalog<'_> {
     /// Few words are known to a catalog, so one that is not is taken for a typo only if nothing else fits.
     pub fn search(&self, db: &Connection, question: &CardQuestion) -> Result<Vec<Found>> {
@@ -62,7 +75,11 @@ impl Catalog<'_> {
         if found.iter().any(|found| found.is_strong) {
             return Ok(found);
         }
-        let mended = question.query.mended(question.text, question.weights.typos, |term| self.index.frequency(term))?;
+        let alike = self.index.terms_like_the_unknown(question.query)?;
+        let mended = question.query.mended(question.text, question.weights.typos, |term| match alike.get(term) {
+            None if question.query.index_of(term).is_some() => self.index.frequency(term),
+            cards => Ok(cards.copied().unwrap_or_default().into()),
+        })?;
         let again = if mended == *question.query { Vec::new() } else { self.ranked(db, question, &mended)? };
         Ok(if again.first().is_some_and(|found| found.is_strong) { again } else { found })
     }
@@ -78,8 +95,8 @@ impl Catalog<'_> {
         let wanted = by_words.iter().filter_map(|(row, score)| self.wanted(question, *row, *score).transpose());
         let mut found: Vec<_> = wanted.take(most).collect::<Result<_>>()?;
         if let Some(meaning) = question.meaning {
-            let held = found.first().map(share).transpose()?.unwrap_or_default();
-            self.blend(question, meaning, &by_words.into_iter().collect(), held, &mut found)?;
+            self.blend(question, meaning, &by_words.into_iter().collect(), &mut found)?;
+            favour_siblings(&mut found);
         }
         let nudges = Nudges::load(db, question.query, question.weights.feedback)?;
         found.iter_mut().for_each(|found| found.score *= nudges.factor(&found.entry.id.within(&found.entry.scope)));
@@ -99,13 +116,12 @@ impl Catalog<'_> {
         Ok(entry.map(|entry| Found { entry, score, is_strong: false, arguments: None, likeness: None, row }))
     }
 
-    /// Adds the nearest cards to `found`, the first of which holds `held` of the question, and scores them all anew.
+    /// Adds the nearest cards to `found`, and scores them all anew.
     fn blend(
         &self,
         question: &CardQuestion,
         meaning: &Meaning,
         by_words: &HashMap<i64, f32>,
-        held: f32,
         found: &mut Vec<Found>,
     ) -> Result<()> {
         let top_words = found.first().map_or(1.0, |best| best.score);
@@ -123,13 +139,26 @@ impl Catalog<'_> {
             let known = nearest.iter().find(|(near, _)| *near == key);
             found.likeness = known.map_or_else(|| meaning.likeness_of(key), |(_, likeness)| Ok(Some(*likeness)))?;
         }
+        let rarest = (self.index.len()? as f32).ln().max(1.0);
         let top_likeness = found.iter().filter_map(|found| found.likeness).fold(RELATED, f32::max);
         for found in found {
             // What has no vector yet is taken to mean what its words say, so that it loses no place for want of one.
-            let words = found.score / top_words;
-            let likeness = found.likeness.unwrap_or(top_likeness * words).max(0.0);
-            found.score = WORDS * held * words + question.weights.meaning * likeness;
+            let likeness = found.likeness.unwrap_or(top_likeness * found.score / top_words).max(0.0);
+            found.score = RARE_WORD * found.score / rarest + question.weights.meaning * likeness;
         }
         Ok(())
+    }
+}
+
+fn favour_siblings(found: &mut [Found]) {
+    found.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let mut best: HashMap<_, Vec<f32>> = HashMap::default();
+    found.iter().for_each(|found| best.entry(found.entry.key()).or_default().push(found.score));
+    let last = found.last().map_or(0.0, |last| last.score);
+    for found in found {
+        // A sibling that was not found is no better than the last that was.
+        let unseen = if found.entry.id.kind == Kind::Tool { last } else { found.score };
+        let few = best[&found.entry.key()].iter().copied().chain(std::iter::repeat(unseen)).take(BEST_FEW);
+        found.score += SIBLINGS * few.sum::<f32>() / BEST_FEW as f32;
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
 
 use super::passages::sentences;
@@ -27,12 +28,23 @@ const NOT_PROSE: f32 = 0.5;
 const ANNOUNCES: f32 = 0.4;
 /// A sentence is a repeat once this share of its word pairs has been shown.
 const REPEAT: f32 = 0.7;
+/// For a sentence hardly longer than the label that it would need.
+const SCRAP: f32 = 0.4;
 /// Sentences worth less than this share of the best are left out even when there is room.
 const WEAKEST: f32 = 0.12;
 
 static EXPLAINING: LazyLock<HashSet<String>> = LazyLock::new(|| {
     tokens::joined(include_str!("explaining_words.txt")).split_whitespace().map(str::to_owned).collect()
 });
+
+static FINDINGS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let phrases = include_str!("finding_phrases.txt").lines();
+    AhoCorasick::builder().ascii_case_insensitive(true).build(phrases).expect("a constant")
+});
+
+pub fn opens_with_finding(text: &str) -> bool {
+    FINDINGS.is_match(&text[..text.floor_char_boundary(300)])
+}
 
 /// A text to quote from.
 pub struct Source<'a> {
@@ -115,6 +127,9 @@ impl<'q> Quoter<'q> {
                 let lead = if source.parts[0].0.start == 0 { LEADS / (1 << all.len().min(8)) as f32 } else { 0.0 };
                 let mut sentence = self.read(n, range, words, *relevance);
                 sentence.bonus += lead;
+                if words.len() < 2 * source.overhead && !source.is_terse {
+                    sentence.factor *= SCRAP;
+                }
                 if in_code || words.starts_with(['#', '|']) {
                     sentence.factor *= NOT_PROSE;
                 }

@@ -19,7 +19,7 @@ use crate::search::vectors::{Meaning, Shelf};
 
 /// Of this many nearest stretches, this many are read passage by passage, besides those that the words found.
 const NEAREST: u32 = 120;
-const READ: usize = 24;
+const READ: usize = 20;
 /// What their sessions' words count for in choosing them.
 const WORDS_IN_CHOICE: f32 = 0.35;
 /// What a session's words as a whole count for here, as a share of their weight without vectors.
@@ -27,7 +27,7 @@ const WHOLE_SESSION: f32 = 0.65;
 /// A session's nearest passage counts by itself too, since it may not be the one with the words.
 const NEAREST_PASSAGE: f32 = 0.8;
 /// A long session has more chances of a lucky passage. This is taken off each time its length grows e-fold.
-const LENGTH: f32 = 0.075;
+const LENGTH: f32 = 0.06;
 /// A passage that never gets a vector is taken to be this much as near as its stretch.
 const UNEMBEDDED: f32 = 0.8;
 

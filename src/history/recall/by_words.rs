@@ -14,7 +14,7 @@ const BREADTH: f32 = 0.2;
 /// What a session's second-best passage adds, as a share of its score.
 pub const RUNNER_UP: f32 = 0.3;
 /// Word order is weighed only for this many sessions, and this many passages of each.
-const SHORTLIST: usize = 20;
+const SHORTLIST: usize = 16;
 const PASSAGES_EACH: usize = 12;
 
 /// Those that were asked about, and those that are only there to be widened to.

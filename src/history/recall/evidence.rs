@@ -11,7 +11,7 @@ use crate::history::Role;
 use crate::history::archive::{Session, StoredTurn};
 use crate::history::projects::{Scope, path};
 use crate::search::TermSet;
-use crate::search::excerpt::{Quoter, Source};
+use crate::search::excerpt::{self, Quoter, Source};
 use crate::search::index::{Label, Snapshot};
 
 /// One more matching passage is considered for each this many bytes of room.
@@ -28,6 +28,14 @@ const ITS_CONCLUSION: f32 = 0.6;
 const ITS_PROMPT: f32 = 1.0;
 /// And this share to what the agent said just before and after it.
 const ITS_NEIGHBOURS: f32 = 0.5;
+/// Any match lends this share to the first of the next few turns that announces a finding. A diagnosis comes some
+/// steps after its symptom, in other words.
+const ITS_FINDING: f32 = 0.9;
+const STEPS: u32 = 8;
+/// Only the best passages are followed so far.
+const FOLLOWED: usize = 4;
+/// Relevance is a passage's share of the best one's score, to this power.
+const SHARPNESS: f32 = 2.0;
 /// The asker has the error already.
 const ERROR: f32 = 0.6;
 /// How much of a turn that is only lent relevance is considered.
@@ -101,15 +109,15 @@ fn candidates(db: &Connection, index: &Snapshot, family: &Family, most: usize) -
             None => candidates.push(Candidate { turn, spans: spans.into(), terms }),
         }
     };
-    for found in family.passages.iter().take(most.max(1)) {
+    for (place, found) in family.passages.iter().take(most.max(1)).enumerate() {
         let label = |label| index.label(found.passage, label) as usize;
         let (turn, span) = match label(Label::Turn) {
             0 => (StoredTurn::of_edit(db, label(Label::Start) as i64)?, 0..OPENING),
             turn => (StoredTurn::get(db, turn as i64)?, label(Label::Start)..label(Label::End)),
         };
         let Some(turn) = turn else { continue };
-        let relevance = found.score / family.passages[0].score;
-        let lent = neighbours(db, &turn)?;
+        let relevance = (found.score / family.passages[0].score).powf(SHARPNESS);
+        let lent = neighbours(db, &turn, if place < FOLLOWED { STEPS } else { 1 })?;
         add(turn, span, relevance, found.terms);
         for (neighbour, share) in lent {
             add(neighbour, 0..OPENING, relevance * share, found.terms);
@@ -119,11 +127,14 @@ fn candidates(db: &Connection, index: &Snapshot, family: &Family, most: usize) -
 }
 
 /// The turns that belong with `turn`, each with the share of its relevance that they get.
-fn neighbours(db: &Connection, turn: &StoredTurn) -> Result<Vec<(StoredTurn, f32)>> {
-    let next = StoredTurn::from(db, turn.session, turn.n + 1, 1)?.pop().filter(|next| next.role == Role::Agent);
-    let mut lent = Vec::new();
+fn neighbours(db: &Connection, turn: &StoredTurn, steps: u32) -> Result<Vec<(StoredTurn, f32)>> {
+    let later = StoredTurn::from(db, turn.session, turn.n + 1, steps)?;
+    let finding = later.iter().find(|later| later.role == Role::Agent && excerpt::opens_with_finding(&later.text));
+    let mut lent: Vec<_> = finding.map(|finding| (finding.clone(), ITS_FINDING)).into_iter().collect();
+    let next = later.into_iter().next().filter(|next| next.role == Role::Agent);
     if matches!(turn.role, Role::Agent | Role::Plan) {
         lent.extend(next.map(|next| (next, ITS_NEIGHBOURS)));
+
         let previous = StoredTurn::before(db, turn.session, turn.n, 1)?.pop();
         lent.extend(previous.and_then(|previous| match previous.role {
             Role::User => Some((previous, ITS_PROMPT)),

@@ -22,9 +22,12 @@ const MOST_OF_IT: f32 = 0.5;
 /// With vectors to go by too, words alone decide only at this share, and meaning alone at this likeness.
 const NEARLY_ALL: f32 = 0.75;
 const ALIKE: f32 = 0.62;
-/// Below those, likeness and this much for each rare word that the best passage holds must come to `ENOUGH`.
-const RARE_WORD: f32 = 0.5;
-const ENOUGH: f32 = 0.98;
+/// Below those, evidence must come to `ENOUGH`: likeness, this much for each rare word that the best passage holds, and
+/// this much each time the question's length grows e-fold. A short question misses a word when it is about something
+/// else, and a long description does so anyway.
+const RARE_WORD: f32 = 0.43;
+const WORDINESS: f32 = 0.2;
+const ENOUGH: f32 = 1.35;
 
 pub struct Ranking {
     pub families: Vec<Family>,
@@ -92,7 +95,7 @@ fn fits(index: &Snapshot, question: &Question, matches: &Matches, family: &Famil
         Some(likeness) => {
             share >= NEARLY_ALL * caution
                 || likeness >= ALIKE * caution
-                || likeness + RARE_WORD * rare_words >= ENOUGH * caution
+                || likeness + RARE_WORD * rare_words + WORDINESS * (matches.worth.len() as f32).ln() >= ENOUGH * caution
         }
     }
 }

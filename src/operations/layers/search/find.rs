@@ -1,7 +1,7 @@
 //! Puts one question to the cards and to history, and shares the reply's room between them.
 
 use super::{Corpus, Results, Search};
-use crate::catalog::{CardQuestion, Found};
+use crate::catalog::{self, CardQuestion, Found};
 use crate::error::Result;
 use crate::history::recall::{self, Cues, Question, Recalled};
 use crate::ids::Kind;
@@ -23,14 +23,15 @@ const CARDS_BESIDE_HISTORY: usize = 3;
 const LEADS: usize = 700;
 /// This many times the cards asked for are considered, when some may turn out to be unavailable.
 const SPARE: usize = 3;
-/// The first lines and the last, at their longest.
-const FRAME: usize = 330;
+/// The first lines and the last at their longest, without the two names of the scope.
+const FRAME: usize = 205;
 
 impl Search {
     pub fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
         let model = if self.filters.semantic { cx.model()? } else { None };
-        let query = &Query::parse(&self.query).following(&Query::subject(&self.filters.previous));
-        let text = &*format!("{} {}", self.filters.previous, self.query);
+        let asked = if self.r#in == Corpus::Cards { &catalog::as_task(&self.query) } else { &self.query };
+        let query = &Query::parse(asked).following(&Query::subject(&self.filters.previous));
+        let text = &*format!("{} {asked}", self.filters.previous);
         let limit = self.limit.unwrap_or(USUAL_LIMIT).min(MOST_HITS);
         let narrowing = &self.filters.history;
         let scope = (self.r#in != Corpus::Cards).then(|| narrowing.scope(cx, self.project.as_deref())).transpose()?;
@@ -51,7 +52,8 @@ impl Search {
             let (filter, own) = (&narrowing.resolve(cx, scope)?, cx.own_session(scope)?);
             let cards: usize = results.cards.iter().map(|found| found.to_string().len() + 1).sum();
             let budget = BUDGET + limit.saturating_sub(USUAL_LIMIT) * ROOM_PER_HIT - FRAME;
-            let budget = budget.saturating_sub(cards + cx.notes_length());
+            let reach = if self.filters.prefer_project { scope.reach.widened() } else { scope.reach.clone() };
+            let budget = budget.saturating_sub(cards + 2 * reach.to_string().len() + cx.notes_length());
             let question = Question {
                 text,
                 query,
@@ -71,7 +73,6 @@ impl Search {
             if is_strong || is_card_strong {
                 results.cards.retain(|found| found.is_strong);
             }
-            let reach = if self.filters.prefer_project { scope.reach.widened() } else { scope.reach.clone() };
             results =
                 Results { is_strong, hits, better_in, reach: Some(reach), is_history_weak: !is_strong, ..results };
         }
