@@ -101,34 +101,43 @@ impl Period {
 
     /// The first time that a sentence names, and the words that name it. `words` are in lower case.
     pub fn among(words: &[String]) -> Option<(Range<usize>, Self)> {
-        Self::among_at(words, || Timestamp::now().to_zoned_datetime(LOCAL.clone()))
+        let (span, first) = Self::first_among(words, 0)?;
+        let is_range = words.get(span.end).is_some_and(|word| ["and", "to", "until"].contains(&&**word));
+        match Self::first_among(words, span.end + 1).filter(|(next, _)| is_range && next.start == span.end + 1) {
+            Some((next, last)) if first.start < last.end => {
+                Some((span.start..next.end, Self { end: last.end, ..first }))
+            }
+            _ => Some((span, first)),
+        }
     }
 
-    fn among_at(words: &[String], now: impl Fn() -> ZonedDateTime) -> Option<(Range<usize>, Self)> {
+    fn first_among(words: &[String], from: usize) -> Option<(Range<usize>, Self)> {
         const LONGEST: usize = 4;
-        let is_one_of = |at: Option<usize>, choices: &[&str]| {
-            at.and_then(|at| words.get(at)).is_some_and(|word| choices.contains(&&**word))
-        };
-        let spans = (0..words.len()).flat_map(|start| (1..=LONGEST).rev().map(move |length| start..start + length));
+        const PLACING: &[&str] = &["in", "on", "during", "since", "before", "between", "from", "of"];
+        let spans = (from..words.len()).flat_map(|start| (1..=LONGEST).rev().map(move |length| start..start + length));
         spans.filter(|span| span.end <= words.len()).find_map(|span| {
+            let lead = span.start.checked_sub(1).map_or("", |at| &words[at]);
+            let is_ago = words[span.end - 1] == "ago";
+            let is_relative = ["today", "yesterday", "last", "past", "this"].contains(&&*words[span.start]);
             // Without such a word, "may", "2048" and "30 days" are more likely a part of the subject.
-            let is_ago = is_one_of(Some(span.end - 1), &["ago"]);
-            let is_relative = is_one_of(Some(span.start), &["today", "yesterday", "last", "past", "this"]);
-            let is_placed = is_one_of(span.start.checked_sub(1), &["in", "on", "during", "since", "from", "of"]);
-            let now = (is_ago || is_relative || is_placed).then(&now)?;
-            let Self { start, end } = Self::parse_at(&words[span.clone()].join(" "), &now)?;
-            let today = Moment::from(now.timestamp());
-            let period = if is_one_of(span.start.checked_sub(1), &["since"]) || start == end && is_relative {
-                Self { start, end: Self::ALWAYS.end }
-            } else if is_ago {
-                // "Three weeks ago" is that, give or take some days.
-                let leeway = (today.0 - start.0) / 3;
-                Self { start: Moment(start.0 - leeway), end: Moment(end.0 + leeway) }
-            } else {
-                Self { start, end }
+            let is_time = is_ago || is_relative || PLACING.contains(&lead) || from > 0;
+            let (Self { start, end }, now) =
+                (is_time.then(|| Self::parse(&words[span.clone()].join(" ")))??, Moment::now());
+            // "Three weeks ago" is that, give or take some days.
+            let leeway = if is_ago { (now.0 - start.0) / 3 } else { 0 };
+            let period = match lead {
+                _ if start == end && !is_ago && !is_relative => return None,
+                "before" => Self { end: start, ..Self::ALWAYS },
+                _ if lead == "since" || start == end && !is_ago => Self { start, ..Self::ALWAYS },
+                _ => Self { start: Moment(start.0 - leeway), end: Moment(end.0 + leeway) },
             };
-            (period.start < period.end && period.start <= today).then_some((span, period))
+            (period.start <= now).then_some((span, period))
         })
+    }
+
+    /// What both have.
+    pub fn and(self, other: Self) -> Self {
+        Self { start: self.start.max(other.start), end: self.end.min(other.end) }
     }
 
     pub fn contains(self, moment: Moment) -> bool {
@@ -161,7 +170,7 @@ fn calendar(words: &[&str], today: Date) -> Option<(Date, Span)> {
     let monday = today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?;
     let (day, month) = (1.day(), 1.month());
     match words {
-        ["today"] => return Some((today, day)),
+        ["today"] | ["this", "morning" | "afternoon" | "evening"] => return Some((today, day)),
         ["yesterday"] => return Some((today.yesterday().ok()?, day)),
         [which @ ("this" | "last"), unit @ ("week" | "month" | "year")] => {
             let (first, length) = match *unit {

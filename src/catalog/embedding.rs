@@ -9,7 +9,7 @@ use crate::ids::Kind;
 use crate::models::{Model, Vector};
 use crate::search::tokens;
 use crate::search::vectors::{Coverage, Shelf, Vectors};
-use crate::store::database::{self, Sql};
+use crate::store::database::{self, Json, Sql};
 use crate::text;
 
 const LONGEST_GIST: usize = 1000;
@@ -32,8 +32,8 @@ pub(super) fn key_of(index: &Index, row: i64) -> Result<i64> {
     Ok(index.0.value("SELECT vector FROM cards WHERE row = ?", [row])?.unwrap_or_default())
 }
 
-pub(super) fn rows_of(index: &Index, key: i64) -> Result<Vec<i64>> {
-    index.0.column("SELECT row FROM cards WHERE vector = ?", [key])
+pub(super) fn rows_of(index: &Index, keys: Vec<i64>) -> Result<Vec<i64>> {
+    index.0.column("SELECT row FROM cards WHERE vector IN (SELECT value FROM json_each(?)) ORDER BY row", [Json(keys)])
 }
 
 /// How the stored vectors differ from the cards.

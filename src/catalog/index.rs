@@ -8,9 +8,10 @@ use serde::Serialize;
 use super::{Card, Status};
 use crate::error::Result;
 use crate::ids::{CardId, Kind};
-use crate::search::{Query, tokens};
+use crate::search::tokens;
 use crate::store::database::{self, Sql};
 use crate::store::{Home, Lock, Stamp, file};
+use crate::text;
 
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
@@ -19,11 +20,11 @@ const SCHEMA: &str = "
     CREATE TABLE cards (
         row INTEGER PRIMARY KEY, scope TEXT NOT NULL, file TEXT NOT NULL, stamp INTEGER NOT NULL,
         id TEXT NOT NULL COLLATE NOCASE, kind TEXT NOT NULL, description TEXT NOT NULL, status TEXT,
-        path TEXT, is_generated INTEGER NOT NULL, vector INTEGER NOT NULL, gist TEXT NOT NULL,
+        path TEXT, is_generated INTEGER NOT NULL, vector INTEGER NOT NULL, length REAL NOT NULL, gist TEXT NOT NULL,
         UNIQUE (scope, file)
     ) STRICT;
     CREATE INDEX cards_by_id ON cards (id, scope);
-    CREATE INDEX cards_by_vector ON cards (vector);
+    CREATE INDEX cards_by_vector ON cards (vector, length);
     -- The text is cut into terms beforehand, as history is.
     CREATE VIRTUAL TABLE words USING fts5 (name, description, notes, body, tokenize = 'ascii');
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, 'row');
@@ -31,7 +32,7 @@ const SCHEMA: &str = "
     COMMIT;";
 
 /// What a word counts for in each column of `words`. A body is mostly parameters and headings.
-const BM25: &str = "bm25(words, 3.0, 1.0, 1.0, 0.3)";
+pub(super) const WEIGHTS: [f32; 4] = [3.0, 1.0, 1.0, 0.3];
 /// More of a body than this only dilutes it.
 const INDEXED_BODY: usize = 16 << 10;
 
@@ -70,7 +71,7 @@ impl std::fmt::Display for Entry {
         let marks =
             self.disabled.then(|| "disabled".into()).into_iter().chain(self.status.map(|status| status.to_string()));
         let marks: String = marks.map(|mark| format!(" [{mark}]")).collect();
-        write!(out, "{}{marks} - {}", self.id, crate::text::line(&self.description, out.precision().unwrap_or(140)))
+        write!(out, "{}{marks} - {}", self.id, text::line(&self.description, out.precision().unwrap_or(140)))
     }
 }
 
@@ -139,9 +140,16 @@ impl Index {
     pub(super) fn put(&self, scope: &str, file: &str, stamp: Stamp, card: &Card) -> Result<()> {
         self.remove(scope, file)?;
         let (vector, gist) = super::embedding::gist(card);
+        let name = format!("{} {}", card.id.name, card.tags.join(" "));
+        // With its kind, so that "a pdf skill" finds one.
+        let description = format!("{} {}", card.description, card.id.kind);
+        let columns =
+            [&name, &description, &card.notes, &*text::clip(&card.searchable_body(), INDEXED_BODY)].map(tokens::joined);
+        let length: f32 =
+            columns.iter().zip(WEIGHTS).map(|(terms, weight)| weight * terms.matches(' ').count() as f32).sum();
         self.0.run(
-            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated, path, vector, gist)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated, path, vector, gist, length)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 scope,
                 file,
@@ -152,16 +160,8 @@ impl Index {
                 card.status,
                 !card.sources.is_empty(),
                 &card.path,
-                vector,
-                gist,
-            ),
-        )?;
-        let name = format!("{} {}", card.id.name, card.tags.join(" "));
-        // With its kind, so that "a pdf skill" finds one.
-        let description = format!("{} {}", card.description, card.id.kind);
-        let [name, description, notes, body] =
-            [&name, &description, &card.notes, &*crate::text::clip(&card.searchable_body(), INDEXED_BODY)]
-                .map(tokens::joined);
+                vector, gist, length))?;
+        let [name, description, notes, body] = columns;
         let sql = "INSERT INTO words (rowid, name, description, notes, body) VALUES (?, ?, ?, ?, ?)";
         self.0.run(sql, (self.0.last_insert_rowid(), name, description, notes, body)).map(drop)
     }
@@ -189,61 +189,7 @@ impl Index {
         self.0.all(sql, (folder, scope), |row| Ok((Entry::read(row)?, row.get(5)?)))
     }
 
-    /// Rows and their scores, best first.
-    pub(super) fn rank(&self, query: &Query) -> Result<Vec<(i64, f32)>> {
-        if query.terms.is_empty() {
-            return Ok(Vec::new());
-        }
-        // Terms are letters and digits, so quoting them is all the escaping there is to do.
-        let any: Vec<_> = query.terms.iter().map(|term| format!("\"{}\"", term.text.replace('"', ""))).collect();
-        let sql = format!("SELECT rowid, -{BM25} FROM words WHERE words MATCH ?");
-        let mut ranked: Vec<(i64, f32)> = self.0.all(&sql, [any.join(" OR ")], |row| row.try_into())?;
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Ok(ranked)
-    }
-
     pub(super) fn entry(&self, row: i64) -> Result<Option<Entry>> {
         self.0.one(&format!("{COLUMNS} WHERE row = ?"), [row], Entry::read)
-    }
-
-    pub(super) fn len(&self) -> Result<usize> {
-        Ok(self.0.value::<u32>("SELECT count(*) FROM cards", [])?.unwrap_or_default() as usize)
-    }
-
-    /// The terms that begin as one of the query's unknown terms does, with their frequencies. Looking up each guess
-    /// at a typo would take ten times as long.
-    pub(super) fn terms_like_the_unknown(&self, query: &Query) -> Result<foldhash::HashMap<String, u32>> {
-        let (mut letters, mut terms) = (Vec::new(), foldhash::HashMap::default());
-        for term in &query.terms {
-            let Some(letter) = term.text.get(..1).filter(|letter| !letters.contains(letter)) else { continue };
-            if self.frequency(&term.text)? == 0 {
-                letters.push(letter);
-                let sql = "SELECT term, doc FROM vocabulary WHERE term >= ?1 AND term < ?1 || '{'";
-                terms.extend(self.0.all::<(String, u32)>(sql, [letter], |row| row.try_into())?);
-            }
-        }
-        Ok(terms)
-    }
-
-    /// How many cards hold `term`.
-    pub(super) fn frequency(&self, term: &str) -> Result<u64> {
-        Ok(self.0.value::<u32>("SELECT doc FROM vocabulary WHERE term = ?", [term])?.unwrap_or_default().into())
-    }
-
-    /// Each term's weight times its rarity among the cards.
-    pub(super) fn worth(&self, query: &Query) -> Result<Vec<f32>> {
-        let cards = self.len()?;
-        let worth = |term: &crate::search::Term| {
-            let holding = self.frequency(&term.text)?.max(1);
-            Ok(term.weight * crate::search::retrieve::rarity(holding as usize, cards))
-        };
-        query.terms.iter().map(worth).collect()
-    }
-
-    pub(super) fn terms(&self, row: i64) -> Result<String> {
-        Ok(self
-            .0
-            .value("SELECT name || description || notes || body FROM words WHERE rowid = ?", [row])?
-            .unwrap_or_default())
     }
 }

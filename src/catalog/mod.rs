@@ -22,6 +22,7 @@ mod tool_cards;
 mod variables;
 mod view;
 mod vigil;
+mod wording;
 
 pub use card::{Card, Status};
 pub use crawl::{Asset, Problem};

@@ -4,12 +4,13 @@ use foldhash::HashMap;
 use rusqlite::Connection;
 use serde::Serialize;
 
+use super::wording::{Scorer, Wording};
 use super::{Catalog, Entry, embedding};
 use crate::error::Result;
 use crate::ids::Kind;
+use crate::search::Query;
 use crate::search::feedback::Nudges;
 use crate::search::vectors::{Meaning, Shelf};
-use crate::search::{Query, TermSet};
 use crate::settings::Weights;
 
 /// A card is a strong match when it holds this share of the question's worth, or is this much like it.
@@ -18,9 +19,9 @@ const ALIKE: f32 = 0.5;
 /// A card that shares no word with the question is no lead unless it is this much like it.
 const RELATED: f32 = 0.12;
 /// This many of the best by words, and of the nearest, are blended.
-const SHORTLIST: usize = 60;
+const SHORTLIST: usize = 40;
 /// What one word that no other card holds counts for, against likeness. A task is seldom put in its tool's words.
-const RARE_WORD: f32 = 0.125;
+const RARE_WORD: f32 = 0.11;
 /// What a tool gains from the mean of its server's best few. A task that needs one of them often needs the others.
 const SIBLINGS: f32 = 0.5;
 const BEST_FEW: usize = 3;
@@ -49,6 +50,8 @@ pub struct Found {
     pub likeness: Option<f32>,
     #[serde(skip)]
     row: i64,
+    #[serde(skip)]
+    wording: Wording,
 }
 
 impl std::fmt::Display for Found {
@@ -85,68 +88,53 @@ impl Catalog<'_> {
     }
 
     fn ranked(&self, db: &Connection, question: &CardQuestion, query: &Query) -> Result<Vec<Found>> {
-        let by_words = self.index.rank(query)?;
-        let worth = if by_words.is_empty() { Vec::new() } else { self.index.worth(query)? };
-        let share = |found: &Found| -> Result<f32> {
-            let held: TermSet = self.index.terms(found.row)?.split(' ').filter_map(|it| query.index_of(it)).collect();
-            Ok(held.share_of(&worth))
-        };
-        let most = question.limit + if question.meaning.is_some() { SHORTLIST } else { question.limit };
-        let wanted = by_words.iter().filter_map(|(row, score)| self.wanted(question, *row, *score).transpose());
-        let mut found: Vec<_> = wanted.take(most).collect::<Result<_>>()?;
+        let scorer = self.index.scorer(query)?;
+        let wanted = |row| self.wanted(question, &scorer, row).transpose();
+        let matching = self.index.matching(query)?.into_iter();
+        let mut found: Vec<_> = matching.filter_map(wanted).take(question.limit + SHORTLIST).collect::<Result<_>>()?;
         if let Some(meaning) = question.meaning {
-            self.blend(question, meaning, &by_words.into_iter().collect(), &mut found)?;
+            let shelf = question.kind.map_or(Shelf::AllCards, Shelf::Cards);
+            let nearest: HashMap<_, _> =
+                meaning.nearest(shelf, None, (question.limit + SHORTLIST) as u32)?.into_iter().collect();
+            let related = nearest.iter().filter(|(_, likeness)| **likeness >= RELATED).map(|(key, _)| *key).collect();
+            let mut rows = embedding::rows_of(self.index, related)?;
+            rows.retain(|row| found.iter().all(|known| known.row != *row));
+            found.extend(rows.into_iter().filter_map(wanted).collect::<Result<Vec<_>>>()?);
+            for found in &mut found {
+                let key = embedding::key_of(self.index, found.row)?;
+                found.likeness = nearest.get(&key).map_or_else(|| meaning.likeness_of(key), |it| Ok(Some(*it)))?;
+            }
+            blend(&mut found, question.weights);
             favour_siblings(&mut found);
         }
-        let nudges = Nudges::load(db, question.query, question.weights.feedback)?;
-        found.iter_mut().for_each(|found| found.score *= nudges.factor(&found.entry.id.within(&found.entry.scope)));
+        let (nudges, caution) =
+            (Nudges::load(db, question.query, question.weights.feedback)?, question.weights.caution);
+        for found in &mut found {
+            found.score *= nudges.factor(&found.entry.id.within(&found.entry.scope));
+            found.is_strong = found.likeness >= Some(ALIKE * caution) || found.wording.share >= STRONG * caution;
+        }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
         found.truncate(question.limit);
-        for found in &mut found {
-            let caution = question.weights.caution;
-            found.is_strong = found.likeness >= Some(ALIKE * caution) || share(found)? >= STRONG * caution;
-        }
         Ok(found)
     }
 
-    fn wanted(&self, question: &CardQuestion, row: i64, score: f32) -> Result<Option<Found>> {
+    fn wanted(&self, question: &CardQuestion, scorer: &Scorer, row: i64) -> Result<Option<Found>> {
         let entry = self.index.entry(row)?.and_then(|entry| self.seen(entry)).filter(|entry| {
             question.kind.is_none_or(|kind| entry.id.kind == kind) && (question.with_disabled || !entry.disabled)
         });
-        Ok(entry.map(|entry| Found { entry, score, is_strong: false, arguments: None, likeness: None, row }))
+        let Some(entry) = entry else { return Ok(None) };
+        let wording = scorer.score(row)?;
+        Ok(Some(Found { entry, score: wording.score, is_strong: false, arguments: None, likeness: None, row, wording }))
     }
+}
 
-    /// Adds the nearest cards to `found`, and scores them all anew.
-    fn blend(
-        &self,
-        question: &CardQuestion,
-        meaning: &Meaning,
-        by_words: &HashMap<i64, f32>,
-        found: &mut Vec<Found>,
-    ) -> Result<()> {
-        let top_words = found.first().map_or(1.0, |best| best.score);
-        let shelf = question.kind.map_or(Shelf::AllCards, Shelf::Cards);
-        let nearest = meaning.nearest(shelf, None, (question.limit + SHORTLIST) as u32)?;
-        for (key, _) in nearest.iter().filter(|(_, likeness)| *likeness >= RELATED) {
-            for row in embedding::rows_of(self.index, *key)? {
-                if found.iter().all(|known| known.row != row) {
-                    found.extend(self.wanted(question, row, by_words.get(&row).copied().unwrap_or_default())?);
-                }
-            }
-        }
-        for found in found.iter_mut() {
-            let key = embedding::key_of(self.index, found.row)?;
-            let known = nearest.iter().find(|(near, _)| *near == key);
-            found.likeness = known.map_or_else(|| meaning.likeness_of(key), |(_, likeness)| Ok(Some(*likeness)))?;
-        }
-        let rarest = (self.index.len()? as f32).ln().max(1.0);
-        let top_likeness = found.iter().filter_map(|found| found.likeness).fold(RELATED, f32::max);
-        for found in found {
-            // What has no vector yet is taken to mean what its words say, so that it loses no place for want of one.
-            let likeness = found.likeness.unwrap_or(top_likeness * found.score / top_words).max(0.0);
-            found.score = RARE_WORD * found.score / rarest + question.weights.meaning * likeness;
-        }
-        Ok(())
+fn blend(found: &mut [Found], weights: &Weights) {
+    let top_words = found.iter().map(|found| found.wording.score).fold(f32::EPSILON, f32::max);
+    let top_likeness = found.iter().filter_map(|found| found.likeness).fold(RELATED, f32::max);
+    for found in found {
+        // What has no vector yet is taken to mean what its words say, so that it loses no place for want of one.
+        let likeness = found.likeness.unwrap_or(top_likeness * found.wording.score / top_words).max(0.0);
+        found.score = RARE_WORD * found.wording.score + weights.meaning * likeness;
     }
 }
 
@@ -154,11 +142,8 @@ fn favour_siblings(found: &mut [Found]) {
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut best: HashMap<_, Vec<f32>> = HashMap::default();
     found.iter().for_each(|found| best.entry(found.entry.key()).or_default().push(found.score));
-    let last = found.last().map_or(0.0, |last| last.score);
     for found in found {
-        // A sibling that was not found is no better than the last that was.
-        let unseen = if found.entry.id.kind == Kind::Tool { last } else { found.score };
-        let few = best[&found.entry.key()].iter().copied().chain(std::iter::repeat(unseen)).take(BEST_FEW);
-        found.score += SIBLINGS * few.sum::<f32>() / BEST_FEW as f32;
+        let few = &best[&found.entry.key()];
+        found.score += SIBLINGS * few.iter().take(BEST_FEW).sum::<f32>() / few.len().min(BEST_FEW) as f32;
     }
 }

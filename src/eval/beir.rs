@@ -20,8 +20,7 @@ const DESCRIPTION: usize = 1000;
 #[derive(Deserialize)]
 struct Record {
     _id: Value,
-    #[serde(default)]
-    title: String,
+    title: Option<String>,
     text: String,
 }
 
@@ -34,11 +33,12 @@ pub(super) fn name(id: &Value) -> String {
 pub fn unpack(folder: &Path, home: &Home, skipped: &mut Vec<String>) -> Result<Vec<Case>> {
     let mut cards = BTreeMap::new();
     for (n, document) in json_lines::<Record>(&folder.join("corpus.jsonl"), skipped)? {
-        let (description, rest) = text::page(&document.text, 0, DESCRIPTION);
-        let body = rest.map(|rest| document.text[rest..].to_owned()).unwrap_or_default();
+        let title = document.title.unwrap_or_default();
+        let whole = format!("{title} {}", document.text);
+        let (description, rest) = text::page(&whole, 0, DESCRIPTION);
+        let body = rest.map(|rest| whole[rest..].to_owned()).unwrap_or_default();
         // With its line's number, since titles repeat.
-        let card =
-            Card { body, ..Card::new(Kind::Doc, &format!("{} {n}", text::line(&document.title, 60)), description) };
+        let card = Card { body, ..Card::new(Kind::Doc, &format!("{} {n}", text::line(&title, 60)), description) };
         file::write_generated(&home.registry().join(Card::file_name(&card.id)), card.generated())?;
         cards.insert(name(&document._id), card.id);
     }

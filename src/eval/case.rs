@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refuse};
 use crate::ids::Kind;
 use crate::store::file;
 use crate::yaml;
@@ -40,15 +40,27 @@ struct Line {
     #[serde(default)]
     previous: String,
     project: Option<String>,
-    #[serde(default, deserialize_with = "yaml::list")]
+    #[serde(default, alias = "session", deserialize_with = "yaml::list")]
     sessions: Vec<String>,
-    #[serde(default, deserialize_with = "yaml::list")]
+    #[serde(default, alias = "card", deserialize_with = "yaml::list")]
     cards: Vec<String>,
     #[serde(default, deserialize_with = "yaml::list")]
     evidence: Vec<String>,
 }
 
 impl Case {
+    /// Refuses what would only skew the figures.
+    pub fn check(&self) -> Result<()> {
+        if self.query.trim().is_empty() {
+            refuse!("its query is empty.");
+        } else if self.grades.is_empty() && !self.evidence.is_empty() {
+            refuse!("it has evidence, and names no `sessions` or `cards`.");
+        } else if self.evidence.iter().any(|span| !span.contains(char::is_alphanumeric)) {
+            refuse!("a piece of its evidence has no words.");
+        }
+        Ok(())
+    }
+
     pub fn read(path: &Path, skipped: &mut Vec<String>) -> Result<Vec<Self>> {
         let case = |(n, line): (usize, Line)| Self {
             id: line.id.as_ref().map_or(n.to_string(), super::beir::name),

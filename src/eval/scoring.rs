@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::Value;
 use strum::Display;
 
 use super::Case;
@@ -45,6 +46,19 @@ pub struct Observed {
     pub is_strong: bool,
     pub reply: String,
     pub took: Duration,
+}
+
+impl Observed {
+    /// From a search's data, which holds cards and hits, or a list of sessions.
+    pub fn read(data: &Value, reply: String, took: Duration) -> Self {
+        let all = |list: &str| data[list].as_array().into_iter().flatten();
+        let name = |id: &Value| id.as_str().unwrap_or_default().to_owned();
+        let cards = all("cards").map(|card| (name(&card["id"]), 0));
+        let hits =
+            all("hits").map(|hit| (name(&hit["session"]["native_id"]), hit["passages"].as_array().map_or(0, Vec::len)));
+        let ranked: Vec<_> = cards.chain(hits).chain(all("sessions").map(|it| (name(&it["native_id"]), 1))).collect();
+        Self { is_strong: data["is_strong"].as_bool().unwrap_or(!ranked.is_empty()), ranked, reply, took }
+    }
 }
 
 pub struct Scores {
@@ -90,7 +104,7 @@ impl Scores {
 }
 
 fn gain(grades: impl Iterator<Item = f64>) -> f64 {
-    grades.take(DEPTH).zip(2..).map(|(grade, place)| grade / f64::from(place).log2()).sum()
+    grades.take(DEPTH).zip(2..).map(|(grade, place)| grade / f64::from(place).log2()).fold(0.0, |sum, gain| sum + gain)
 }
 
 /// Case, punctuation and markup do not count.

@@ -55,10 +55,11 @@ impl Model {
             return load(machine.expand(&choice.model));
         }
         let (repository, files) = (Repository::new(&choice.model, &machine.home), [&*choice.file, TOKENIZER]);
-        let at_hand = match Self::find(db, choice)? {
-            Some(model) => model.load().ok().map(|embedder| (model.folder, embedder)),
-            None => repository.cached(&files).and_then(|folder| load(folder).ok()),
-        };
+        let known = Self::find(db, choice)?;
+        let folders = known.iter().map(|model| model.folder.clone()).chain(repository.cached(&files));
+        let is_sound =
+            |(_, embedder): &(_, Embedder)| known.as_ref().is_none_or(|model| model.digest == embedder.digest);
+        let at_hand = folders.filter_map(|folder| load(folder).ok()).find(is_sound);
         at_hand.map(Ok).unwrap_or_else(|| ask().and_then(|()| load(repository.fetch(&files, progress)?)))
     }
 

@@ -22,6 +22,8 @@ static FRAMING: LazyLock<String> = LazyLock::new(|| format!(" {}", tokens::joine
 pub struct Term {
     pub text: String,
     pub weight: f32,
+    /// "confg as config", if it is a guess at a typo.
+    pub respelt: Option<String>,
 }
 
 /// Two terms that follow each other in the question, `gap` words apart.
@@ -104,7 +106,7 @@ impl Query {
             return Some(known);
         }
         (self.terms.len() < MOST_TERMS).then(|| {
-            self.terms.push(Term { text: text.into(), weight });
+            self.terms.push(Term { text: text.into(), weight, respelt: None });
             self.terms.len() - 1
         })
     }
@@ -153,6 +155,10 @@ impl TermSet {
 
     pub fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 
     /// The part of the total of `worth` that these terms make up.

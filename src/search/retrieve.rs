@@ -19,13 +19,13 @@ const NEARBY: u32 = 3;
 /// What such a loose pair earns, against one in the question's own order and distance.
 const LOOSE_PAIR: f32 = 0.4;
 
-struct Bm25 {
-    saturation: f32,
-    length_penalty: f32,
+pub struct Bm25 {
+    pub saturation: f32,
+    pub length_penalty: f32,
 }
 
 impl Bm25 {
-    fn gain(&self, frequency: f32, relative_length: f32) -> f32 {
+    pub fn gain(&self, frequency: f32, relative_length: f32) -> f32 {
         let damping = self.saturation * (1.0 - self.length_penalty + self.length_penalty * relative_length);
         frequency * (self.saturation + 1.0) / (frequency + damping)
     }

@@ -1,8 +1,10 @@
 //! Guesses what a word that is nowhere in the index was meant to be.
 
-use foldhash::HashSet;
+use std::cmp::Reverse;
 
-use super::{Query, tokens};
+use foldhash::{HashMap, HashSet};
+
+use super::{Query, Term, TermSet, tokens};
 use crate::error::Result;
 
 /// A shorter word is one slip away from too many others.
@@ -13,26 +15,37 @@ const MOST_GUESSES: usize = 3;
 
 impl Query {
     /// With each unknown word of `text` replaced by the commonest that is one slip away, at `weight` of its own.
-    /// `frequency` says how many documents hold a term.
+    /// `frequency` says how many documents hold a term. A text with quotes in it is taken as it is spelt.
     pub fn mended(&self, text: &str, weight: f32, frequency: impl Fn(&str) -> Result<u64>) -> Result<Self> {
         let mut mended = self.clone();
         let words = super::query::opening(text).split(|c: char| !c.is_alphanumeric() && c != '_');
         let words = words.filter(|word| (SHORTEST..=LONGEST).contains(&word.len()) && weight > 0.0);
         let mut tried = HashSet::default();
         for word in words.filter(|word| word.bytes().all(|byte| byte.is_ascii_alphabetic())) {
-            let Some(term) = self.index_of(&tokens::stem(word)) else { continue };
+            let Some(term) = self.index_of(&tokens::stem(word)).filter(|_| !text.contains('"')) else { continue };
             if tried.len() == MOST_GUESSES || frequency(&self.terms[term].text)? > 0 || !tried.insert(term) {
                 continue;
             }
-            let guesses: HashSet<_> = slips(&word.to_ascii_lowercase()).iter().map(|it| tokens::stem(it)).collect();
-            let counted = guesses.into_iter().map(|guess| Ok((frequency(&guess)?, guess)));
+            // Of the slips with one stem the shortest stays, which is the likeliest to be a word.
+            let mut guesses = slips(&word.to_ascii_lowercase());
+            guesses.sort_by_key(|guess| Reverse(guess.len()));
+            let guesses: HashMap<_, _> = guesses.into_iter().map(|guess| (tokens::stem(&guess), guess)).collect();
+            let counted = guesses.into_iter().map(|(stem, guess)| Ok((frequency(&stem)?, stem, guess)));
             let best = counted.collect::<Result<Vec<_>>>()?.into_iter().max();
-            if let Some((1.., guess)) = best.filter(|(_, guess)| mended.index_of(guess).is_none()) {
-                mended.terms[term].text = guess;
-                mended.terms[term].weight *= weight;
+            let is_new = |(_, stem, guess): &(u64, String, String)| {
+                mended.index_of(stem).is_none() && !Self::subject(guess).terms.is_empty()
+            };
+            if let Some((1.., stem, guess)) = best.filter(is_new) {
+                let respelt = Some(format!("{word} as {guess}"));
+                mended.terms[term] = Term { text: stem, weight: self.terms[term].weight * weight, respelt };
             }
         }
         Ok(mended)
+    }
+
+    /// The terms that are guesses.
+    pub fn guesses(&self) -> TermSet {
+        (0..self.terms.len()).filter(|term| self.terms[*term].respelt.is_some()).collect()
     }
 }
 

@@ -79,7 +79,7 @@ fn a_damaged_index_is_rebuilt_unasked() {
             holds!(sandbox.acg("search heron"), "turn:aaaa1111/1", "skill:birds");
         }
     }
-    sandbox.write(".context-gateway/state/derived/history-1/meta.json", "{");
+    sandbox.write(".context-gateway/state/derived/history-2/meta.json", "{");
     let mut server = Mcp::start_unsynced(&sandbox);
     eventually("the repair", || server.search("heron").contains("turn:aaaa1111/1"));
 }

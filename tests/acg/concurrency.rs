@@ -51,7 +51,7 @@ fn ten_processes_killed_at_random_leave_an_exact_index() {
     let stored: Vec<u64> =
         rows.query_map([], |row| row.get::<_, u32>(0)).unwrap().map(|id| id.unwrap().into()).collect();
     assert_eq!(stored.len(), PROCESSES * TURNS);
-    let folder = sandbox.path(".context-gateway/state/derived/history-1");
+    let folder = sandbox.path(".context-gateway/state/derived/history-2");
     let index = tantivy::Index::open_in_dir(&folder).unwrap();
     let mut indexed = Vec::new();
     for segment in index.reader().unwrap().searcher().segment_readers() {

@@ -94,7 +94,7 @@ impl Blend<'_> {
     }
 
     fn passages(&self, stretch: i64) -> Result<impl Iterator<Item = (Address, Verdict)>> {
-        let all = self.index.labelled(Label::Stretch, stretch as u64)?.into_iter();
+        let all = self.index.labelled(Label::Stretch, stretch as u64)?;
         Ok(all.filter_map(|passage| Some((passage, self.judge.judge(passage).filter(|verdict| verdict.is_within)?))))
     }
 

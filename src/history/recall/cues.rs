@@ -14,7 +14,7 @@ use crate::time::Period;
 const MOST_WORDS: usize = 60;
 const LONGEST_NAME: usize = 4;
 /// They belong to the name or the time after them.
-const PREPOSITIONS: &[&str] = &["in", "on", "for", "of", "to", "from", "during", "since", "the"];
+const PREPOSITIONS: &[&str] = &["in", "on", "for", "of", "to", "from", "during", "since", "between", "before", "the"];
 /// They ask for the last word on something.
 const LATEST: &[&str] =
     &["latest", "recent", "recently", "lately", "newest", "current", "currently", "now", "settle", "settled"];
@@ -27,6 +27,8 @@ pub struct Cues {
     pub harness: Option<(Harness, TermSet)>,
     pub projects: HashMap<PlaceId, TermSet>,
     pub period: Option<(Period, TermSet)>,
+    /// All of those terms.
+    pub terms: TermSet,
     pub wants_latest: bool,
     /// The question without them. A project's name would pull its meaning towards all of that project.
     pub subject: String,
@@ -40,11 +42,13 @@ impl Cues {
             return Self { subject: text.into(), ..Self::default() };
         }
         let bare: Vec<_> = words.iter().map(|word| bare(word)).collect();
-        let mut taken = vec![false; words.len()];
+        let (mut taken, mut terms) = (vec![false; words.len()], TermSet::default());
         let mut take = |span: Range<usize>| {
             let lead = bare[..span.start].iter().rev().take_while(|word| PREPOSITIONS.contains(&&***word)).count();
             taken[span.start - lead..span.end].fill(true);
-            query.terms_of(&bare[span].join(" "))
+            let naming = query.terms_of(&bare[span].join(" "));
+            terms = terms.union(naming);
+            naming
         };
         let period = Period::among(&bare).map(|(span, period)| (period, take(span)));
         let harness = Harness::VARIANTS.iter().find_map(|harness| {
@@ -60,13 +64,15 @@ impl Cues {
         let projects = projects.collect();
         let subject: Vec<_> = words.iter().zip(&taken).filter(|(_, taken)| !**taken).map(|(word, _)| *word).collect();
         let wants_latest = bare.iter().any(|word| LATEST.contains(&word.as_str()));
-        Self { harness, projects, period, wants_latest, subject: subject.join(" ") }
+        Self { harness, projects, period, terms, wants_latest, subject: subject.join(" ") }
     }
 
-    /// "What did Codex do last week?" asks for a list.
+    /// "What did Codex do last week?" asks for a list, and "How does Codex work?" does not.
     pub fn is_all_there_is(&self) -> bool {
         let doings = Query::parse(DOINGS);
-        (self.period.is_some() || self.harness.is_some() && self.subject.contains(' '))
+        let asks_what = matches!(self.subject.split(' ').next().map(bare).as_deref(), Some("what" | "which"));
+        let asks_how = self.subject.split(' ').any(|word| matches!(&*bare(word), "how" | "why"));
+        (self.period.is_some() && !asks_how || self.harness.is_some() && asks_what)
             && Query::subject(&self.subject).terms.iter().all(|term| doings.index_of(&term.text).is_some())
     }
 }

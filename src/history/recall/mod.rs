@@ -13,6 +13,7 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 pub use cues::Cues;
+use judge::Judge;
 
 use super::archive::{Session, SessionFilter};
 use super::projects::Scope;
@@ -33,6 +34,8 @@ const ROOM_BY_SCORE: f32 = 10.0;
 const ROOM_BY_RANK: f32 = 0.6;
 /// Enough for a heading and one sentence.
 const LEAST_ROOM: usize = 260;
+/// A word that this many passages hold is as likely a guess as any.
+const COMMON: usize = 200;
 const TITLE: usize = 48;
 
 pub struct Question<'a> {
@@ -75,6 +78,8 @@ pub struct Recalled {
     pub is_strong: bool,
     /// A project outside the scope that matches well, when nothing inside does.
     pub better_in: Option<String>,
+    /// The guesses at typos that the best hit rests on, as a sentence.
+    pub respelt: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -126,9 +131,18 @@ impl fmt::Display for Passage {
 }
 
 pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<Recalled> {
-    let query = &question.query.mended(question.text, question.weights.typos, |term| index.frequency(term))?;
-    let ranking = rank::rank(db, index, question, query)?;
-    let mut left = if ranking.is_strong { question.budget } else { question.weak_budget };
+    let judge = &Judge::new(index, question);
+    // Only what the asker may see counts, or a guess would tell of the words in a private project.
+    let frequency =
+        |term: &str| Ok(index.holding(term)?.filter(|it| judge.judge(*it).is_some()).take(COMMON).count() as u64);
+    let query = &question.query.mended(question.text, question.weights.typos, frequency)?;
+    let ranking = rank::rank(db, index, question, judge, query)?;
+    let held = ranking.families.first().map(|best| best.passages[0].terms).unwrap_or_default();
+    let respelt =
+        (0..).zip(&query.terms).filter(|(n, _)| held.contains(*n)).filter_map(|(_, term)| term.respelt.as_ref());
+    let respelt = Some(format!("Read {}.", text::list(respelt))).filter(|_| held != held.without(query.guesses()));
+    let left = if ranking.is_strong { question.budget } else { question.weak_budget };
+    let mut left = left.saturating_sub(respelt.as_ref().map_or(0, |note| note.len() + "\nNote: ".len()));
     let shown = &ranking.families[..ranking.families.len().min(question.limit).min(left / LEAST_ROOM)];
     let mut quoter = Quoter::new(query, &ranking.worth);
     let mut hits = Vec::new();
@@ -149,5 +163,5 @@ pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<
         }
     }
     let better_in = ranking.better_in.map(|place| question.scope.projects.name(place).to_owned());
-    Ok(Recalled { is_strong: ranking.is_strong && !hits.is_empty(), hits, better_in })
+    Ok(Recalled { is_strong: ranking.is_strong && !hits.is_empty(), hits, better_in, respelt })
 }

@@ -47,21 +47,19 @@ pub struct Family {
     pub likeness: Option<f32>,
 }
 
-pub fn rank(db: &Connection, index: &Snapshot, question: &Question, query: &Query) -> Result<Ranking> {
-    let judge = Judge::new(index, question);
+pub fn rank(db: &Connection, index: &Snapshot, question: &Question, judge: &Judge, query: &Query) -> Result<Ranking> {
     let mut matches = index.matches(query)?;
-    let (within, elsewhere) = by_words::judged(&judge, std::mem::take(&mut matches.passages));
+    let (within, elsewhere) = by_words::judged(judge, std::mem::take(&mut matches.passages));
     let (mut families, has_phrases) = by_words::order(index, question, query, &matches, &within)?;
     // A quoted phrase that is found says all that there is to say.
     if let Some(meaning) = question.meaning.filter(|_| query.phrases.is_empty() || !has_phrases) {
-        families = by_meaning::Blend { index, question, meaning, judge: &judge, matches: &matches }
-            .order(&within, families)?;
+        families = by_meaning::Blend { index, question, meaning, judge, matches: &matches }.order(&within, families)?;
     }
     let nudges = Nudges::<u32>::load(db, query, question.weights.feedback)?;
     nudge(index, question, &nudges, &mut families);
     families.truncate(question.limit);
 
-    let fits = |families: &[Family]| families.first().is_some_and(|best| fits(index, question, &matches, best));
+    let fits = |families: &[Family]| families.first().is_some_and(|best| fits(index, question, query, &matches, best));
     let is_strong = has_phrases && fits(&families);
     let mut better_in = None;
     if !is_strong
@@ -85,11 +83,16 @@ fn nudge(index: &Snapshot, question: &Question, nudges: &Nudges<u32>, families: 
     families.sort_by(|a, b| b.score.total_cmp(&a.score));
 }
 
-fn fits(index: &Snapshot, question: &Question, matches: &Matches, family: &Family) -> bool {
-    let best = family.passages.iter().map(|found| found.terms.share_of(&matches.worth)).fold(0.0, f32::max);
-    let all = family.passages.iter().fold(TermSet::default(), |all, found| all.union(found.terms));
-    let (share, caution) = (best.midpoint(all.share_of(&matches.worth)), question.weights.caution);
-    let rare_words = best * matches.worth.iter().sum::<f32>() / rarity(0, index.len());
+fn fits(index: &Snapshot, question: &Question, query: &Query, matches: &Matches, family: &Family) -> bool {
+    // Being of the right project, agent or week is no evidence of being on the subject. Nor is a guess by itself.
+    let cues = Some(question.cues.terms).filter(|cues| (cues.len() as usize) < query.terms.len()).unwrap_or_default();
+    let worth: Vec<_> =
+        (0..).zip(&matches.worth).map(|(n, worth)| if cues.contains(n) { 0.0 } else { *worth }).collect();
+    let held =
+        || family.passages.iter().map(|found| found.terms).filter(|terms| terms.without(query.guesses()).len() > 0);
+    let best = held().map(|terms| terms.share_of(&worth)).fold(0.0, f32::max);
+    let share = best.midpoint(held().fold(TermSet::default(), TermSet::union).share_of(&worth));
+    let (rare_words, caution) = (best * worth.iter().sum::<f32>() / rarity(0, index.len()), question.weights.caution);
     match family.likeness {
         None => share >= MOST_OF_IT * caution,
         Some(likeness) => {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::backfill;
-use crate::error::{At, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::eval::{Arm, Case, Figures, Observed, Scores, beir, mined};
 use crate::history::archive::Session;
 use crate::history::projects::Scope;
@@ -15,6 +15,7 @@ use crate::models::Model;
 use crate::operations::layers::{Corpus, Filters, Search};
 use crate::operations::past::{Narrowing, session_of};
 use crate::operations::{Caller, Context, Effect, Gateway, Operation, Reply, Work};
+use crate::store::{Lock, file};
 use crate::text;
 
 const SKIPPED_SHOWN: usize = 5;
@@ -95,17 +96,21 @@ impl Eval {
         arms: &[Arm],
         skipped: &mut Vec<String>,
     ) -> Result<Report> {
-        let scratch = tempfile::tempdir_in(cx.home.state()).at(&cx.home.state())?;
-        let gateway = Gateway::apart(scratch.path(), &cx.settings.embedder)?;
+        // One place for every run, so that the next clears what an interrupted one left.
+        let (_lock, scratch) = (Lock::outwait(&cx.home.lock("eval"))?, &cx.home.derived("eval"));
+        file::remove(scratch)?;
+        let gateway = Gateway::apart(scratch, &cx.settings.embedder)?;
         let cases = beir::unpack(folder, &gateway.home, skipped)?;
-        let caller = Caller { cwd: scratch.path().into(), profile: None, ..cx.caller.clone() };
-        gateway.enter(&caller, |inner| {
+        let caller = Caller { cwd: scratch.clone(), profile: None, ..cx.caller.clone() };
+        let report = gateway.enter(&caller, |inner| {
             inner.catalog()?;
             if let Some(model) = model.filter(|_| arms.iter().any(|arm| arm.semantic)) {
                 backfill::embed(inner, &model.folder, &*cx.embedder(model)?)?;
             }
             self.measure(inner, &cases, arms)
-        })
+        });
+        drop(gateway);
+        file::remove(scratch).and(report)
     }
 
     fn measure(&self, cx: &Context, cases: &[Case], arms: &[Arm]) -> Result<Report> {
@@ -150,11 +155,9 @@ impl Eval {
         let project = Some(case.project.clone().unwrap_or("*".into()));
         let search = Search { query: case.query.clone(), r#in: corpus, project, limit: None, filters };
         let started = Instant::now();
-        let results = cx.without_notes(|| search.find(cx, &arm.weights))?;
-        let (reply, took) = (results.to_string(), started.elapsed());
-        let cards = results.cards.iter().map(|found| (found.entry.id.to_string(), 0));
-        let hits = results.hits.iter().map(|hit| (hit.session.native_id.clone(), hit.passages.len()));
-        Ok(Observed { ranked: cards.chain(hits).collect(), is_strong: results.is_strong, reply, took })
+        let answer = cx.without_notes(|| search.answer(cx, &arm.weights))?;
+        let (reply, took) = (answer.to_string(), started.elapsed());
+        Ok(Observed::read(&serde_json::json!(answer), reply, took))
     }
 }
 
@@ -166,7 +169,12 @@ fn resolved(cx: &Context, scope: &Scope, cases: Vec<Case>, skipped: &mut Vec<Str
             let session = Session::find(cx.db, scope, &session_of(id))?;
             Ok((Session::get(cx.db, scope, session.family)?.unwrap_or(session).native_id, *grade))
         };
-        if !case.is_for_cards {
+        case.check()?;
+        if case.is_for_cards {
+            let catalog = cx.catalog()?;
+            let card = |(id, grade): (&String, &f32)| Ok((catalog.require(&id.parse()?)?.id.to_string(), *grade));
+            case.grades = case.grades.iter().map(card).collect::<Result<_>>()?;
+        } else {
             let (known, unknown): (Vec<_>, Vec<_>) = case.grades.iter().map(top).partition(Result::is_ok);
             case.grades = if known.is_empty() { unknown } else { known }.into_iter().collect::<Result<_>>()?;
         }

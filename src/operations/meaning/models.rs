@@ -82,7 +82,9 @@ impl Reply for Status {
     fn next(&self) -> Option<&str> {
         match &self.installed {
             None => Some("`acg backfill` fetches it, and embeds everything."),
-            Some(Installed { problem: Some(_), .. }) => Some("`acg backfill` repairs it."),
+            Some(Installed { problem: Some(_), .. }) => {
+                Some("`acg backfill` fetches it again, or takes up the files that its folder now has.")
+            }
             Some(it) if it.turns.is_whole() && it.cards.is_whole() => None,
             Some(_) => Some("`acg backfill` embeds the rest, as does a running server."),
         }

@@ -44,7 +44,7 @@ impl Narrowing {
     }
 
     /// These filters and one more, if `query` points at a time, an agent or a branch instead of describing something.
-    pub fn pointed_at_by(self, query: &str, cx: &Context, project: Option<&str>) -> Result<Option<Self>> {
+    pub fn pointed_at_by(self, query: &str, cx: &Context, project: &mut Option<String>) -> Result<Option<Self>> {
         let query = query.trim();
         // A lone "may", "sun" or "2048" is more likely a word to find.
         let is_one_word =
@@ -58,8 +58,15 @@ impl Narrowing {
         {
             return Ok(Some(Self { since: Some(query.into()), until: Some(query.into()), ..self }));
         }
-        let cues = Cues::read(query, &Query::default(), None);
+        let mut cues = Cues::read(query, &Query::default(), None);
+        let mut named = None;
+        if cues.period.is_some() || cues.harness.is_some() {
+            let scope = self.scope(cx, project.as_deref())?;
+            cues = Cues::read(query, &Query::default(), Some(&scope));
+            named = cues.projects.keys().max().map(|place| scope.projects.name(*place).to_owned());
+        }
         if cues.is_all_there_is() {
+            *project = named.or(project.take());
             let (harness, period) = (cues.harness.map(|(harness, _)| harness), cues.period.map(|(period, _)| period));
             return Ok(Some(Self { harness: self.harness.or(harness), period, ..self }));
         }
@@ -67,7 +74,7 @@ impl Narrowing {
             return Ok(None);
         }
         let on_branch = Self { branch: Some(query.into()), ..self };
-        let scope = on_branch.scope(cx, project)?;
+        let scope = on_branch.scope(cx, project.as_deref())?;
         let (_, sessions) = Session::latest(cx.db, &scope, &on_branch.resolve(cx, &scope)?, 0, 0)?;
         Ok((sessions > 0).then_some(on_branch))
     }
@@ -82,7 +89,7 @@ impl Narrowing {
             harness: self.harness,
             branch: given(&self.branch),
             sessions: sessions.transpose()?.or(self.rows.clone()),
-            period: self.period.filter(|_| period == Period::ALWAYS).unwrap_or(period),
+            period: period.and(self.period.unwrap_or(Period::ALWAYS)),
         })
     }
 }

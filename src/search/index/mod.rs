@@ -102,22 +102,27 @@ impl Snapshot {
         self.group_lengths[group as usize]
     }
 
-    /// How many passages hold `term`.
-    pub fn frequency(&self, term: &str) -> Result<u64> {
-        Ok(self.searcher.doc_freq(&Term::from_field_text(BODY, term))?)
+    /// The passages that hold `term`, in order of address.
+    pub fn holding<'a>(&'a self, term: &str) -> Result<impl Iterator<Item = Address> + use<'a>> {
+        self.postings(&Term::from_field_text(BODY, term))
     }
 
-    /// The passages with this `Turn` or `Stretch`, in order of address.
-    pub fn labelled(&self, label: Label, value: u64) -> Result<Vec<Address>> {
-        let (term, mut passages) = (Term::from_field_u64(label.field(), value), Vec::new());
+    /// The same for those with this `Turn` or `Stretch`.
+    pub fn labelled(&self, label: Label, value: u64) -> Result<impl Iterator<Item = Address>> {
+        self.postings(&Term::from_field_u64(label.field(), value))
+    }
+
+    fn postings<'a>(&'a self, term: &Term) -> Result<impl Iterator<Item = Address> + use<'a>> {
+        let mut lists = Vec::new();
         for (segment, reader) in (0..).zip(self.searcher.segment_readers()) {
-            let postings = reader.inverted_index(label.field())?.read_postings(&term, IndexRecordOption::Basic);
-            let Some(mut docs) = postings.map_err(TantivyError::from)? else { continue };
-            let all =
-                std::iter::successors(Some(docs.doc()), |_| Some(docs.advance())).take_while(|doc| *doc != TERMINATED);
-            passages.extend(all.filter(|doc| !reader.is_deleted(*doc)).map(|doc| Address { segment, doc }));
+            let postings = reader.inverted_index(term.field())?.read_postings(term, IndexRecordOption::Basic);
+            lists.extend(postings.map_err(TantivyError::from)?.map(|docs| (segment, reader, docs)));
         }
-        Ok(passages)
+        Ok(lists.into_iter().flat_map(|(segment, reader, mut docs)| {
+            let all = std::iter::successors(Some(docs.doc()), move |_| Some(docs.advance()));
+            let alive = all.take_while(|doc| *doc != TERMINATED).filter(|doc| !reader.is_deleted(*doc));
+            alive.map(move |doc| Address { segment, doc })
+        }))
     }
 
     pub fn label(&self, passage: Address, label: Label) -> u64 {

@@ -32,14 +32,19 @@ impl Request {
     }
 }
 
-pub struct Response(String);
+pub struct Response(Vec<u8>);
 
 impl Response {
-    pub fn new(status: u16, header: &str, body: String) -> Self {
-        Self(format!(
-            "HTTP/1.1 {status} X\r\n{header}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
-            body.len()
-        ))
+    pub fn new(status: u16, header: &str, body: impl AsRef<[u8]>) -> Self {
+        let length = body.as_ref().len();
+        let head = format!("HTTP/1.1 {status} X\r\n{header}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n");
+        Self([head.as_bytes(), body.as_ref()].concat())
+    }
+
+    /// The connection closes this many bytes early.
+    pub fn cut_short(mut self, missing: usize) -> Self {
+        self.0.truncate(self.0.len() - missing);
+        self
     }
 
     pub fn json(status: u16, body: serde_json::Value) -> Self {
@@ -56,7 +61,7 @@ pub fn serve(answer: impl Fn(Request) -> Response + Send + Sync + 'static) -> St
             let answer = Arc::clone(&answer);
             thread::spawn(move || {
                 let response = answer(read(&stream)?);
-                stream.write_all(response.0.as_bytes()).ok()
+                stream.write_all(&response.0).ok()
             });
         }
     });

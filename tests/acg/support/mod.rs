@@ -1,10 +1,12 @@
 pub mod http;
 mod mcp_client;
+mod model;
 mod sandbox;
 pub mod scripted_model;
 mod transcripts;
 
 pub use mcp_client::{Era, Mcp};
+pub use model::MODEL;
 pub use sandbox::{ACG, Sandbox, eventually, files_below, odd_server};
 pub use transcripts::{Claude, Codex};
 

@@ -1,6 +1,7 @@
 //! Puts one question to the cards and to history, and shares the reply's room between them.
 
 use super::{Corpus, Results, Search};
+use crate::catalog::embedding::Backlog;
 use crate::catalog::{self, CardQuestion, Found};
 use crate::error::Result;
 use crate::history::recall::{self, Cues, Question, Recalled};
@@ -27,11 +28,11 @@ const SPARE: usize = 3;
 const FRAME: usize = 205;
 
 impl Search {
-    pub fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
+    pub(super) fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
         let model = if self.filters.semantic { cx.model()? } else { None };
         let asked = if self.r#in == Corpus::Cards { &catalog::as_task(&self.query) } else { &self.query };
         let query = &Query::parse(asked).following(&Query::subject(&self.filters.previous));
-        let text = &*format!("{} {asked}", self.filters.previous);
+        let text = &*format!("{asked} {}", self.filters.previous);
         let limit = self.limit.unwrap_or(USUAL_LIMIT).min(MOST_HITS);
         let narrowing = &self.filters.history;
         let scope = (self.r#in != Corpus::Cards).then(|| narrowing.scope(cx, self.project.as_deref())).transpose()?;
@@ -68,8 +69,9 @@ impl Search {
                 budget,
                 weak_budget: if is_card_strong { LEADS } else { budget },
             };
-            let Recalled { hits, is_strong, better_in } =
+            let Recalled { hits, is_strong, better_in, respelt } =
                 cx.read_index(|index| recall::recall(cx.db, index, &question))?.unwrap_or_default();
+            respelt.into_iter().for_each(|note| cx.note(note));
             if is_strong || is_card_strong {
                 results.cards.retain(|found| found.is_strong);
             }
@@ -110,7 +112,12 @@ impl Search {
         if let Some(top) = cards.iter_mut().find(|found| found.entry.id.kind == Kind::Tool) {
             top.arguments = catalog.card(&top.entry, &cx.redactor).ok().and_then(|card| card.signature());
         }
-        if meaning.is_some() && cards.iter().any(|found| found.likeness.is_none()) {
+        // A server embeds new cards within moments, so it does not look for any but those in hand.
+        let waiting =
+            meaning.filter(|_| cx.is_command()).map(|it| Backlog::of(cx.db, catalog.index, &it.model)).transpose()?;
+        if waiting.is_some_and(|waiting| waiting.len() > 0)
+            || meaning.is_some() && cards.iter().any(|found| found.likeness.is_none())
+        {
             cx.note("Some cards can be found by keyword only, until embedded; see `acg models`.");
         }
         Ok(cards)

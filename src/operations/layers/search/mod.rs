@@ -4,12 +4,13 @@ mod results;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub use results::Results;
+use results::Results;
 
 use crate::error::{Error, Result};
 use crate::ids::{Kind, named};
 use crate::operations::past::{FindActions, ListSessions, Narrowing};
 use crate::operations::{Any, Context, Effect, Operation, schema};
+use crate::settings::Weights;
 
 named! {
     #[derive(Default)]
@@ -64,7 +65,7 @@ pub struct Filters {
     pub prefer_project: bool,
     /// The question that this one follows up, such as "why was it removed?" does.
     pub previous: String,
-    /// Whether to use meaning as well as words. Default true.
+    /// False, or the flag, searches by words alone.
     #[serde(default = "schema::yes")]
     pub semantic: bool,
     #[serde(flatten)]
@@ -86,7 +87,13 @@ impl Operation for Search {
 
     type Output = Any;
 
-    fn run(mut self, cx: &Context) -> Result<Any> {
+    fn run(self, cx: &Context) -> Result<Any> {
+        self.answer(cx, &cx.settings.ranking)
+    }
+}
+
+impl Search {
+    pub fn answer(mut self, cx: &Context, weights: &Weights) -> Result<Any> {
         if self.limit == Some(0) {
             return Err(Error::Arguments("`limit` is at least 1.".into()));
         }
@@ -96,7 +103,9 @@ impl Operation for Search {
             corpus => corpus,
         };
         let Self { query, project, limit, filters, .. } = &self;
-        let (project, limit, narrowing) = (project.clone(), *limit, filters.history.clone());
+        // A list is by time, so it can favour no project.
+        let mut project = if filters.prefer_project { Some("*".into()) } else { project.clone() };
+        let (limit, narrowing) = (*limit, filters.history.clone());
         let pointed_at = match self.r#in {
             Corpus::Actions => {
                 let query = Some(query.clone());
@@ -105,11 +114,11 @@ impl Operation for Search {
             Corpus::Cards => None,
             _ if query.trim().is_empty() => Some(narrowing),
             _ if !filters.previous.is_empty() => None,
-            _ => narrowing.pointed_at_by(query, cx, project.as_deref())?,
+            _ => narrowing.pointed_at_by(query, cx, &mut project)?,
         };
         match pointed_at {
             Some(narrowing) => cx.delegate(ListSessions { project, limit, narrowing, offset: 0 }),
-            None => self.find(cx, &cx.settings.ranking).map(Any::new),
+            None => self.find(cx, weights).map(Any::new),
         }
     }
 }
