@@ -81,6 +81,8 @@ named! {
         #[strum(to_string = "claude-code", serialize = "claude")]
         ClaudeCode,
         Codex,
+        /// No agent: the commits of a repository, a session for each branch.
+        Git,
     }
 }
 

@@ -19,6 +19,7 @@ mod refresh;
 mod registry;
 mod server;
 mod tool_cards;
+pub mod usage;
 mod variables;
 mod view;
 mod vigil;

@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use rusqlite::Connection;
 use serde::Serialize;
 
+use super::usage::{Tally, Usage};
 use super::wording::{Scorer, Wording};
 use super::{Catalog, Entry, embedding};
 use crate::error::Result;
@@ -31,6 +32,7 @@ pub struct CardQuestion<'a> {
     pub query: &'a Query,
     pub meaning: Option<&'a Meaning<'a>>,
     pub weights: &'a Weights,
+    pub usage: &'a Usage,
     pub kind: Option<Kind>,
     pub with_disabled: bool,
     pub limit: usize,
@@ -45,6 +47,8 @@ pub struct Found {
     /// For the best tool among them, so that it can be called at once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Tally>,
     /// `None` if it has no vector, or none was asked for.
     #[serde(skip)]
     pub likeness: Option<f32>,
@@ -57,6 +61,7 @@ pub struct Found {
 impl std::fmt::Display for Found {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}", self.entry)?;
+        self.usage.iter().try_for_each(|usage| write!(out, " ({usage})"))?;
         self.arguments.iter().try_for_each(|arguments| write!(out, "\n  args: {arguments}"))
     }
 }
@@ -111,6 +116,8 @@ impl Catalog<'_> {
             (Nudges::load(db, question.query, question.weights.feedback)?, question.weights.caution);
         for found in &mut found {
             found.score *= nudges.factor(&found.entry.id.within(&found.entry.scope));
+            found.score *= question.usage.factor(&found.entry.id);
+            found.usage = question.usage.of(&found.entry.id).filter(|_| found.entry.id.kind != Kind::Op).cloned();
             found.is_strong = found.likeness >= Some(ALIKE * caution) || found.wording.share >= STRONG * caution;
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -124,7 +131,16 @@ impl Catalog<'_> {
         });
         let Some(entry) = entry else { return Ok(None) };
         let wording = scorer.score(row)?;
-        Ok(Some(Found { entry, score: wording.score, is_strong: false, arguments: None, likeness: None, row, wording }))
+        Ok(Some(Found {
+            entry,
+            score: wording.score,
+            is_strong: false,
+            arguments: None,
+            usage: None,
+            likeness: None,
+            row,
+            wording,
+        }))
     }
 }
 

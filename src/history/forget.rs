@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use super::archive::{Packed, Unpacked, write};
 use super::projects::Projects;
-use super::{embedding, index};
+use super::{decisions, embedding, index};
 use crate::error::Result;
 use crate::redact::{Forgotten, Redactor};
 use crate::settings::Settings;
@@ -92,8 +92,9 @@ pub fn enforce(db: &Connection, machine: &Machine, settings: &Settings, redactor
     Ok(transaction.commit()?)
 }
 
-/// Updates the index and, after a removal, erases what is left of it in old segments, free pages and the log.
+/// Updates decisions and the index and, after a removal, erases what is left of it in old segments, free pages and the log.
 pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
+    decisions::update(db, lock)?;
     if db.fact(UNSCRUBBED)? != Some(true) {
         return index::update(db, home, lock);
     }
@@ -112,6 +113,8 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     let turns = db.run("DELETE FROM turns WHERE session IN (SELECT value FROM json_each(?))", [sessions])?;
     for sql in [
         "DELETE FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+        "DELETE FROM links WHERE parent IN (SELECT value FROM json_each(?1)) OR child IN (SELECT value FROM json_each(?1))",
+        "DELETE FROM usage WHERE session IN (SELECT native_id FROM sessions WHERE id IN (SELECT value FROM json_each(?)))",
         "DELETE FROM feedback WHERE subject IN (SELECT value FROM json_each(?))",
         "DELETE FROM cursors WHERE path IN (SELECT path FROM sources WHERE session IN (SELECT value FROM json_each(?)))",
         "UPDATE sources SET ignored = 1, session = NULL WHERE session IN (SELECT value FROM json_each(?))",
@@ -120,6 +123,11 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     ] {
         db.run(sql, [sessions])?;
     }
+    db.execute_batch(
+        "DELETE FROM invalidations WHERE NOT EXISTS (SELECT 1 FROM turns WHERE key = invalidations.turn)
+            OR successor IS NOT NULL AND NOT EXISTS (SELECT 1 FROM turns WHERE key = successor);
+         DELETE FROM repositories",
+    )?;
     leave_nothing(db)?;
     Ok(turns)
 }
@@ -136,7 +144,13 @@ fn redact_again(db: &Connection, redactor: &Redactor, redact: impl Fn(&str) -> C
         Ok(changes)
     };
     let mut changed = 0;
-    for (table, column) in [("actions", "target"), ("sessions", "branch"), ("turns", "branch"), ("written", "names")] {
+    for (table, column) in [
+        ("actions", "target"),
+        ("sessions", "branch"),
+        ("turns", "branch"),
+        ("written", "names"),
+        ("invalidations", "reason"),
+    ] {
         for (id, clean) in changes(&format!("SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL"))? {
             changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"), (clean, id))?;
         }

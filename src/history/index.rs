@@ -129,7 +129,7 @@ fn add_edits(db: &Connection, writer: &Writer, after: i64) -> Result<()> {
     let mut statement = db.prepare(
         "SELECT s.id, s.family, s.place, s.harness, a.turn, 'edit', s.branch, a.at, a.id, a.target, coalesce(names, '')
          FROM actions a CROSS JOIN sessions s ON s.id = a.session LEFT JOIN written ON action = a.id
-         WHERE a.id > ? AND a.kind = 'edit' AND a.outcome IN ('ok', 'unknown')",
+         WHERE a.id > ? AND +a.kind IN ('edit', 'write') AND a.outcome IN ('ok', 'unknown')",
     )?;
     let mut added = HashSet::default();
     for row in statement.query_map([after], |row| Ok((labels(row)?, row.get(8)?, row.get(9)?, row.get(10)?)))? {

@@ -1,16 +1,22 @@
 //! What agents already did: read from their own files, kept in the archive, and found again.
 
 pub mod archive;
+pub mod artifacts;
+pub mod blame;
 pub mod caller;
+pub mod decisions;
 pub mod embedding;
 pub mod forget;
 mod index;
+pub mod lineage;
 mod lines;
 mod model;
 pub mod projects;
 mod readers;
 pub mod recall;
 mod recorder;
+pub mod repair;
+mod shell;
 pub mod sync;
 mod tool_output;
 mod written;

@@ -27,16 +27,33 @@ named! {
         Title,
         /// The name of an edited file, and what the edit declared. It is searchable, and is stored as an action.
         Edit,
+        /// The message of a git commit.
+        Commit,
     }
 }
 
 named! {
     ActionKind, "a kind of action" {
+        /// By an edit tool.
         Edit,
+        /// A file that a command line plainly writes.
+        Write,
         Command,
-        /// A call of an MCP tool. Only its name is kept.
+        /// The use of an MCP tool, a skill, a command or a subagent. Only the id of its card is kept.
         Tool,
+        /// Its hash and its subject.
+        Commit,
+        /// A file that a commit changed.
+        Change,
+        /// Its address.
+        PullRequest,
     }
+}
+
+impl ActionKind {
+    /// What an agent did to the working tree.
+    pub const DEEDS: &[Self] = &[Self::Edit, Self::Write, Self::Command];
+    pub const EDITS: &[Self] = &[Self::Edit, Self::Write];
 }
 
 named! {
@@ -77,6 +94,8 @@ pub struct SessionFacts {
     /// The top of its subagent tree, where the transcript says.
     pub root: Option<String>,
     pub forked_from: Option<String>,
+    /// The session whose plan it was started to carry out.
+    pub continues: Option<String>,
     /// The first working directory. Later ones are excursions.
     pub cwd: Option<String>,
     pub remote: Option<String>,

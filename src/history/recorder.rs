@@ -7,8 +7,10 @@ use regex::Regex;
 
 use super::archive::Packed;
 use super::model::{Action, ActionKind, Ending, Event, Key, Outcome, Role, SessionFacts, Turn};
-use super::tool_output;
+use super::projects::path;
 use super::written::Written;
+use super::{shell, tool_output};
+use crate::ids::{CardId, Kind};
 use crate::redact::Redactor;
 use crate::text;
 use crate::time::Moment;
@@ -66,6 +68,27 @@ impl<'a> Recorder<'a> {
         self.record(call, key, kind, target, ending, Written::default());
     }
 
+    /// The same for a command line that was run in `workdir`, and for the files that it writes.
+    pub fn run(&mut self, call: Key, key: Key, command: &str, workdir: &str, ending: Ending) {
+        self.act(call, key, ActionKind::Command, command, ending);
+        for write in shell::writes(command, &path::join(self.session.cwd.as_deref().unwrap_or_default(), workdir)) {
+            let written = Written::between("", &self.redactor.redact(write.text));
+            self.record(call, key.and(&write.path), ActionKind::Write, &write.path, ending, written);
+        }
+    }
+
+    /// The same for the use of what has a card.
+    pub fn uses(&mut self, call: Key, key: Key, kind: Kind, name: &str, outcome: Outcome) {
+        if !name.is_empty() {
+            self.act(call, key, ActionKind::Tool, &CardId::new(kind, name).to_string(), outcome.into());
+        }
+    }
+
+    pub fn pull_request(&mut self, url: &str) {
+        let key = Key::of(&self.session.native_id).and(url);
+        self.act(key, key, ActionKind::PullRequest, url, Outcome::Ok.into());
+    }
+
     /// The same for an edit that put `new` in the place of `old`.
     pub fn edit(&mut self, call: Key, key: Key, path: &str, outcome: Outcome, (old, new): (&str, &str)) {
         let written = Written::between(old, &self.redactor.redact(new));
@@ -99,10 +122,18 @@ impl<'a> Recorder<'a> {
         self.events.push(Event::Ending(call, ending));
     }
 
-    /// Keeps the error lines of a command's output.
+    /// Keeps the error lines of a command's output, and the commits and the pull request that it reports.
     pub fn output(&mut self, key: Key, output: &str, outcome: Outcome) {
+        if output.contains(text::QUOTED_HISTORY) {
+            return;
+        }
+        for commit in tool_output::commits(output) {
+            let key = Key::of(&self.session.native_id).and(commit);
+            self.act(key, key, ActionKind::Commit, &commit.replacen(']', "", 1), Outcome::Ok.into());
+        }
+        tool_output::pull_request(output).into_iter().for_each(|url| self.pull_request(url));
         let failed = outcome == Outcome::Failed;
-        if (failed || tool_output::reports_an_error(output)) && !output.contains(text::QUOTED_HISTORY) {
+        if failed || tool_output::reports_an_error(output) {
             // A secret may span lines, so the lines are chosen from redacted text.
             let output = self.clean(output, usize::MAX);
             self.say(key, Role::Error, &tool_output::error_lines(&output, failed));

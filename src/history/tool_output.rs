@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::artifacts::Artifact;
 use crate::text;
 
 const MOST_LINES: usize = 8;
@@ -31,6 +32,24 @@ fn pattern(source: &str) -> Regex {
 
 pub fn reports_an_error(output: &str) -> bool {
     CERTAIN.is_match(output.as_bytes())
+}
+
+/// `HASH] SUBJECT` from each `[BRANCH HASH] SUBJECT`, which is how git says that it has made a commit.
+pub fn commits(output: &str) -> impl Iterator<Item = &str> {
+    let has_any = ["file changed", "files changed"]
+        .iter()
+        .any(|words| memchr::memmem::find(output.as_bytes(), words.as_bytes()).is_some());
+    output.lines().take_while(move |_| has_any).filter_map(|line| {
+        let (head, _) = line.strip_prefix('[')?.split_once("] ")?;
+        let (_, hash) = head.rsplit_once(' ')?;
+        (hash.len() >= text::SHORT_HASH && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .then(|| &line[1 + head.len() - hash.len()..])
+    })
+}
+
+/// `gh pr create` and its like end with the address alone.
+pub fn pull_request(output: &str) -> Option<&str> {
+    output.trim_end().rsplit('\n').next().filter(|last| Artifact::pull_request(last).is_some())
 }
 
 pub fn error_lines(output: &str, failed: bool) -> String {

@@ -1,7 +1,10 @@
 //! Everything the gateway does. An operation is written once; its tool, card and command all come from that.
 
 mod assets;
+mod decided;
 mod frame;
+mod graph;
+mod insights;
 mod layers;
 mod meaning;
 mod past;
@@ -24,6 +27,24 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::ListSessions>(),
     Entry::of::<past::ListSources>(),
     Entry::of::<past::FindActions>(),
+    Entry::of::<past::Blame>(),
+    Entry::of::<past::FindFix>(),
+    Entry::of::<past::Resume>(),
+    Entry::of::<past::Handoff>(),
+    Entry::of::<past::SearchLive>(),
+    Entry::of::<decided::Decide>(),
+    Entry::of::<decided::Invalidate>(),
+    Entry::of::<decided::GetInvalidations>(),
+    Entry::of::<graph::GetTopology>(),
+    Entry::of::<graph::ExploreLineage>(),
+    Entry::of::<graph::LinkSessions>(),
+    Entry::of::<graph::GetRelated>(),
+    Entry::of::<graph::TraverseArtifacts>(),
+    Entry::of::<graph::GitHooks>(),
+    Entry::of::<insights::Suggest>(),
+    Entry::of::<insights::RecommendProfiles>(),
+    Entry::of::<insights::UsageStats>(),
+    Entry::of::<insights::Stats>(),
     Entry::of::<past::Synchronise>(),
     Entry::of::<past::Forget>(),
     Entry::of::<meaning::Backfill>(),

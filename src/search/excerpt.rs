@@ -108,6 +108,16 @@ impl<'q> Quoter<'q> {
         sources.iter().zip(chosen).map(|(source, ranges)| join(source.text, ranges)).collect()
     }
 
+    /// The share of the question's worth that `words` hold.
+    pub fn share_of(&self, words: &str) -> f32 {
+        self.query.terms_of(words).share_of(self.worth)
+    }
+
+    /// For words that the reply shows by other means.
+    pub fn remember(&mut self, words: &str) {
+        self.shown.extend(self.read(0, 0..0, words, 0.0).word_pairs);
+    }
+
     fn is_repeat(&self, sentence: &Sentence) -> bool {
         let seen = sentence.word_pairs.iter().filter(|pair| self.shown.contains(pair)).count();
         seen as f32 >= REPEAT * sentence.word_pairs.len() as f32

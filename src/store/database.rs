@@ -16,6 +16,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_history_and_catalog.sql"),
     include_str!("migrations/002_downstream.sql"),
     include_str!("migrations/003_meaning.sql"),
+    include_str!("migrations/004_decisions_and_insights.sql"),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -162,6 +163,7 @@ impl Sql for Connection {
 }
 
 /// A value kept as JSON in one column. As a parameter, a list of them is read with `json_each`.
+#[derive(PartialEq)]
 pub struct Json<T>(pub T);
 
 impl<T: serde::Serialize> ToSql for Json<T> {

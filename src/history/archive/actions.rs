@@ -1,22 +1,27 @@
 //! Reading stored edits and commands.
 
+use std::collections::hash_map::Entry;
 use std::fmt;
+use std::ops::RangeInclusive;
 
+use foldhash::HashMap;
 use rusqlite::{Connection, Row, named_params};
 use serde::Serialize;
 
-use super::SessionFilter;
+use super::{Session, SessionFilter};
 use crate::error::Result;
-use crate::history::projects::{Scope, path};
+use crate::history::projects::{PlaceId, Scope, path};
 use crate::history::{ActionKind, Outcome};
 use crate::store::database::{Json, Sql};
 use crate::text;
-use crate::time::Moment;
+use crate::time::{Moment, Period};
 
-const COLUMNS: &str = "SELECT a.session, a.turn, a.kind, a.at, a.outcome, a.exit_code, a.target FROM actions a";
+const COLUMNS: &str = "a.id, a.session, a.turn, a.kind, a.at, a.outcome, a.exit_code, a.target";
 
 #[derive(Debug, Clone, Serialize)]
 pub struct StoredAction {
+    #[serde(skip)]
+    pub row: i64,
     #[serde(skip)]
     pub session: i64,
     /// The number of the turn that it follows.
@@ -32,6 +37,8 @@ pub struct StoredAction {
 
 #[derive(Debug, Default)]
 pub struct ActionFilter<'a> {
+    /// Without any, edits and commands.
+    pub kinds: &'a [ActionKind],
     /// The end of an edited path, or a folder in it.
     pub file: Option<&'a str>,
     /// A part of a command line.
@@ -42,10 +49,60 @@ pub struct ActionFilter<'a> {
 }
 
 impl StoredAction {
-    /// Those that follow turns `first` to `last`, in order.
+    /// The edits and commands that follow turns `first` to `last`, in order.
     pub fn after_turns(db: &Connection, session: i64, first: u32, last: u32) -> Result<Vec<Self>> {
-        let sql = format!("{COLUMNS} WHERE session = ? AND turn BETWEEN ? AND ? AND kind != 'tool' ORDER BY turn, id");
-        db.all(&sql, (session, first, last), Self::read)
+        Self::of_kinds(db, session, first..=last, ActionKind::DEEDS)
+    }
+
+    pub fn of_kinds(
+        db: &Connection,
+        session: i64,
+        turns: RangeInclusive<u32>,
+        kinds: &[ActionKind],
+    ) -> Result<Vec<Self>> {
+        let sql = format!(
+            "SELECT {COLUMNS} FROM actions a
+             WHERE session = ? AND turn BETWEEN ? AND ? AND +kind IN (SELECT value FROM json_each(?)) ORDER BY turn, id"
+        );
+        db.all(&sql, (session, turns.start(), turns.end(), Json(kinds)), Self::read)
+    }
+
+    /// The files that `sessions` edited within `period`, as seen from `cwd`. Most edited first.
+    pub fn files(db: &Connection, sessions: &[i64], period: Period, cwd: &str) -> Result<Vec<String>> {
+        let mut edited = Vec::new();
+        for session in sessions {
+            let edits = Self::of_kinds(db, *session, 0..=u32::MAX, ActionKind::EDITS)?.into_iter();
+            edited.extend(
+                edits
+                    .filter(|edit| edit.took_effect() && period.contains(edit.at))
+                    .map(|edit| edit.seen_from(cwd).target),
+            );
+        }
+        edited.sort();
+        let mut files: Vec<_> = edited.chunk_by(|a, b| a == b).collect();
+        // Scratch files and the agent's own notes lie outside the project, and come last.
+        files.sort_by_key(|edits| (edits[0].starts_with('/'), std::cmp::Reverse(edits.len())));
+        Ok(files.into_iter().map(|edits| edits[0].clone()).collect())
+    }
+
+    /// The latest uses of cards that were let run, each with its session's native id and its place.
+    pub fn calls(db: &Connection, most: u32) -> Result<Vec<(Self, String, PlaceId)>> {
+        let sql = format!(
+            "SELECT {COLUMNS}, s.native_id, s.place FROM actions a CROSS JOIN sessions s ON s.id = a.session
+             WHERE a.kind = 'tool' AND a.outcome != 'denied' ORDER BY a.at DESC LIMIT ?"
+        );
+        db.all(&sql, [most], |row| Ok((Self::read(row)?, row.get(8)?, row.get(9)?)))
+    }
+
+    /// Each with its session, if the viewer may see that.
+    pub fn with_sessions(db: &Connection, scope: &Scope, actions: Vec<Self>) -> Result<Vec<(Session, Self)>> {
+        let mut sessions = HashMap::default();
+        for action in &actions {
+            if let Entry::Vacant(slot) = sessions.entry(action.session) {
+                slot.insert(Session::get(db, scope, action.session)?);
+            }
+        }
+        Ok(actions.into_iter().filter_map(|action| Some((sessions[&action.session].clone()?, action))).collect())
     }
 
     /// Newest first. An edit that failed is no edit, unless failures are what is asked for.
@@ -56,15 +113,26 @@ impl StoredAction {
         filter: &ActionFilter,
         limit: usize,
     ) -> Result<Vec<Self>> {
+        let kinds = match filter {
+            ActionFilter { kinds: [], file: Some(_), command: None, .. } => ActionKind::EDITS,
+            ActionFilter { kinds: [], .. } => ActionKind::DEEDS,
+            _ => filter.kinds,
+        };
+        // Whichever index narrows it more.
+        let selective = match sessions.sessions {
+            Some(_) => {
+                "a.session IN (SELECT value FROM json_each(:sessions)) AND +a.kind IN (SELECT value FROM json_each(:kinds))"
+            }
+            None => ":sessions IS NULL AND a.kind IN (SELECT value FROM json_each(:kinds))",
+        };
         let sql = format!(
-            "{COLUMNS} JOIN sessions s ON s.id = a.session
+            "SELECT {COLUMNS} FROM actions a JOIN sessions s ON s.id = a.session
              WHERE s.place IN (SELECT value FROM json_each(:places)) AND a.at >= :start AND a.at < :end
-                AND a.kind != 'tool'
+                AND {selective}
                 AND (:harness IS NULL OR s.harness = :harness)
-                AND (:sessions IS NULL OR s.id IN (SELECT value FROM json_each(:sessions)))
-                AND iif(:outcome IS NULL, a.kind != 'edit' OR a.outcome IN ('ok', 'unknown'), a.outcome = :outcome)
+                AND iif(:outcome IS NULL, a.kind = 'command' OR a.outcome IN ('ok', 'unknown'), a.outcome = :outcome)
                 AND (:file IS NULL AND :command IS NULL
-                    OR a.kind = 'edit' AND '/' || replace(a.target, '\\', '/') || '/' LIKE :file ESCAPE '!'
+                    OR a.kind != 'command' AND '/' || replace(a.target, '\\', '/') || '/' LIKE :file ESCAPE '!'
                     OR a.kind = 'command' AND a.target LIKE :command ESCAPE '!')
                 AND (:word IS NULL OR a.target LIKE :word ESCAPE '!'
                     AND NOT EXISTS (SELECT 1 FROM json_each(:words) WHERE a.target NOT LIKE value ESCAPE '!'))
@@ -74,6 +142,7 @@ impl StoredAction {
         );
         let words: Vec<_> = filter.words.iter().map(|word| holding(word)).collect();
         let params = named_params! {
+            ":kinds": Json(kinds),
             ":places": scope.within(),
             ":start": sessions.period.start,
             ":end": sessions.period.end,
@@ -97,7 +166,7 @@ impl StoredAction {
 
     /// Shortens an edited path to what it is from `cwd`.
     pub fn seen_from(mut self, cwd: &str) -> Self {
-        if self.kind == ActionKind::Edit
+        if ActionKind::EDITS.contains(&self.kind)
             && let Some(relative) = path::below(cwd, &path::join("", &self.target))
         {
             self.target = relative.into();
@@ -106,14 +175,14 @@ impl StoredAction {
     }
 
     fn read(row: &Row) -> rusqlite::Result<Self> {
-        let (session, turn, kind, at, outcome, exit_code, target) = row.try_into()?;
-        Ok(Self { session, turn, kind, at, outcome, exit_code, target })
+        let (row, session, turn, kind, at, outcome, exit_code, target) = row.try_into()?;
+        Ok(Self { row, session, turn, kind, at, outcome, exit_code, target })
     }
 }
 
 impl fmt::Display for StoredAction {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let verb = if self.kind == ActionKind::Edit { "edit" } else { "run" };
+        let verb = if self.kind == ActionKind::Command { "run" } else { self.kind.into() };
         write!(out, "{verb} {}", text::line(&self.target, out.precision().unwrap_or(160)))?;
         match (self.outcome, self.exit_code) {
             (Outcome::Failed, Some(code)) => write!(out, " [exit {code}]"),

@@ -17,7 +17,7 @@ use crate::time::{Moment, Period};
 
 const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, forked_from, title, branch,
     coalesce(started, born, 0), coalesce(updated, born, 0), last_turn, compacted,
-    NOT EXISTS (SELECT 1 FROM sources WHERE session = sessions.id) FROM sessions";
+    harness != 'git' AND NOT EXISTS (SELECT 1 FROM sources WHERE session = sessions.id) FROM sessions";
 
 /// For the parameters of [`SessionFilter::params`].
 const PASSES: &str = "place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
@@ -67,11 +67,13 @@ pub struct SessionFilter {
     /// One session and its subagents.
     pub sessions: Option<Vec<i64>>,
     pub period: Period,
+    /// What was replaced later than this still holds.
+    pub known_until: Moment,
 }
 
 impl Default for SessionFilter {
     fn default() -> Self {
-        Self { harness: None, branch: None, sessions: None, period: Period::ALWAYS }
+        Self { harness: None, branch: None, sessions: None, period: Period::ALWAYS, known_until: Period::ALWAYS.end }
     }
 }
 
@@ -132,7 +134,7 @@ impl Session {
     ) -> Result<(Vec<Self>, usize)> {
         let rows: Vec<i64> = db.column(
             &format!(
-                "SELECT id FROM sessions WHERE {PASSES} AND (?6 IS NOT NULL OR parent IS NULL
+                "SELECT id FROM sessions WHERE {PASSES} AND (harness != 'git' OR ?4 = 'git') AND (?6 IS NOT NULL OR parent IS NULL
                     OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)
                  ORDER BY updated DESC, native_id"
             ),
@@ -151,7 +153,8 @@ impl Session {
 
     pub fn count_by_harness(db: &Connection, scope: &Scope) -> Result<BTreeMap<Harness, usize>> {
         let sql = "SELECT harness, count(*) FROM sessions
-                   WHERE place IN (SELECT value FROM json_each(?)) AND parent IS NULL AND updated IS NOT NULL GROUP BY harness";
+                   WHERE place IN (SELECT value FROM json_each(?)) AND parent IS NULL AND updated IS NOT NULL
+                       AND harness != 'git' GROUP BY harness";
         Ok(db
             .all(sql, [scope.within()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))?
             .into_iter()
@@ -182,8 +185,9 @@ impl Session {
 
     /// The harness's own command for it, unless there is nothing left to resume.
     pub fn resume_command(&self) -> Option<String> {
-        let command = format!("{} {}", readers::format(self.harness).resume, text::shell_word(&self.native_id));
-        (!self.archived && self.parent.is_none()).then_some(command)
+        let format = readers::FORMATS.iter().find(|format| format.harness == self.harness)?;
+        (!self.archived && self.parent.is_none())
+            .then(|| format!("{} {}", format.resume, text::shell_word(&self.native_id)))
     }
 
     /// Everything that says where a quotation comes from, on one line.
@@ -254,7 +258,13 @@ impl fmt::Display for Session {
 fn short_id(db: &Connection, native_id: &str) -> Result<String> {
     let (top, agent) = native_id.split_at(native_id.find('.').unwrap_or(native_id.len()));
     // Version 7 ids begin with a time, which sessions of one minute share.
-    let least = if top.len() == 36 && top.as_bytes()[14] == b'7' { 18 } else { 8 };
+    let least = if top.len() == 36 && top.as_bytes()[14] == b'7' {
+        18
+    } else if top.starts_with("git-") {
+        12
+    } else {
+        8
+    };
     let neighbours: Vec<Option<String>> = db.column(
         "SELECT max(native_id) FROM sessions WHERE native_id < ?1
          UNION ALL SELECT min(native_id) FROM sessions WHERE native_id > ?1 || '.' || char(0x10ffff)",

@@ -2,9 +2,12 @@
 
 use rusqlite::{Connection, Params, Row};
 
-use super::Unpacked;
+use super::{Session, Unpacked};
 use crate::error::Result;
 use crate::history::Role;
+use crate::history::projects::Scope;
+use crate::ids::Id;
+use crate::search::Query;
 use crate::store::database::Sql;
 use crate::time::Moment;
 
@@ -70,6 +73,48 @@ impl StoredTurn {
                 (SELECT n FROM turns WHERE session = ?1 AND n > ?2 AND role = 'user' ORDER BY n LIMIT 1), 1 << 32)
             ORDER BY n DESC LIMIT 1";
         Ok(Self::select(db, condition, (session, n))?.pop())
+    }
+
+    /// The user's first words after turn `n`.
+    pub fn prompt_after(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
+        Ok(Self::select(db, "session = ? AND n > ? AND role = 'user' ORDER BY n LIMIT 1", (session, n))?.pop())
+    }
+
+    /// The last request up to turn `n` that says what is wanted, as "yes" and "commit and push it" do not.
+    pub fn request_before(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
+        let condition = "session = ? AND n <= ? AND role IN ('user', 'plan', 'task') ORDER BY n DESC LIMIT 8";
+        let mut last = Self::select(db, condition, (session, n))?;
+        let best = last.iter().position(Self::is_substantial).unwrap_or(last.len().saturating_sub(1));
+        Ok((!last.is_empty()).then(|| last.swap_remove(best)))
+    }
+
+    fn is_substantial(&self) -> bool {
+        const ROUTINE: &str = "ok okay yes yeah thanks thank great good perfect now go ahead continue proceed commit push pr open create all change everything let";
+        let routine = Query::parse(ROUTINE);
+        let subject = Query::subject(&self.text[..self.text.floor_char_boundary(200)]).terms;
+        !self.text.starts_with('!') && subject.iter().filter(|term| routine.index_of(&term.text).is_none()).count() > 1
+    }
+
+    /// Something was asked, and answered or acted on.
+    pub fn has_content(db: &Connection, session: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM turns WHERE session = ?1 AND role IN ('agent', 'plan')
+                   UNION ALL SELECT 1 FROM actions WHERE session = ?1 AND +kind != 'tool' LIMIT 1";
+        let is_asked = Self::request_before(db, session, u32::MAX)?
+            .is_some_and(|request| request.is_substantial() || request.text.starts_with('/'));
+        Ok(is_asked && db.value::<bool>(sql, [session])?.is_some())
+    }
+
+    /// The id of the turn with this row, if the viewer may see it.
+    pub fn id(db: &Connection, scope: &Scope, row: i64) -> Result<Option<Id>> {
+        let Some((session, n)) = db.one("SELECT session, n FROM turns WHERE id = ?", [row], |row| row.try_into())?
+        else {
+            return Ok(None);
+        };
+        Ok(Session::get(db, scope, session)?.map(|session| session.turn_id(n)))
+    }
+
+    pub fn branch(db: &Connection, session: i64, n: u32) -> Result<Option<String>> {
+        db.value("SELECT branch FROM turns WHERE session = ? AND n = ?", (session, n))
     }
 
     pub fn count(db: &Connection, session: i64) -> Result<u32> {

@@ -38,7 +38,7 @@ impl<'a> SessionWriter<'a> {
                 parent = coalesce(parent, ?3),
                 family = coalesce(family, (SELECT family FROM sessions WHERE id = ?4), ?4),
                 forked_from = coalesce(?5, forked_from), branch = coalesce(?6, branch), born = coalesce(born, ?7),
-                compacted = max(compacted, ?8), follows_clear = ?9
+                compacted = max(compacted, ?8), follows_clear = ?9, continues = coalesce(?10, continues)
              WHERE id = ?1 RETURNING last_turn",
             (
                 id,
@@ -50,6 +50,7 @@ impl<'a> SessionWriter<'a> {
                 facts.born,
                 facts.compacted,
                 facts.follows_clear,
+                &facts.continues,
             ),
         )?;
         let last_turn = last_turn.unwrap_or_default();

@@ -12,7 +12,7 @@ mod scope;
 use foldhash::HashMap;
 use rusqlite::Connection;
 
-pub use place::{Evidence, Place, checkout};
+pub use place::{Evidence, Place, branch, checkout, common_folder};
 pub use scope::{Reach, Scope, Standing, Viewer};
 
 use super::model::SessionFacts;
@@ -138,12 +138,16 @@ impl Projects {
         }
     }
 
-    /// What people call the project that `place` is in.
     /// How many places have history.
     pub fn places(&self) -> usize {
         self.members.iter().filter(|member| member.id != HERE).count()
     }
 
+    pub fn are_one(&self, a: PlaceId, b: PlaceId) -> bool {
+        self.member(a).zip(self.member(b)).is_some_and(|(a, b)| a.project == b.project)
+    }
+
+    /// What people call the project that `place` is in.
     pub fn name(&self, place: PlaceId) -> &str {
         let Some(member) = self.member(place) else { return "" };
         if member.project.contains('/') {

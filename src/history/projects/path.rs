@@ -38,3 +38,8 @@ pub fn is_homelike(path: &str) -> bool {
 pub fn below<'p>(folder: &str, path: &'p str) -> Option<&'p str> {
     path.strip_prefix(folder)?.strip_prefix('/').filter(|_| !folder.is_empty())
 }
+
+/// Whether `tail` is the last parts of `path`.
+pub fn ends_with(path: &str, tail: &str) -> bool {
+    join("", path).strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}

@@ -64,12 +64,19 @@ pub fn checkout(folder: &Path, machine: &Machine) -> Option<PathBuf> {
     candidates.find(|folder| folder.join(".git").exists()).map(Path::to_owned)
 }
 
+/// The branch that is checked out.
+pub fn branch(checkout: &Path) -> Option<String> {
+    Some(text(&own_folder(checkout)?.join("HEAD"))?.trim().strip_prefix("ref: refs/heads/")?.into())
+}
+
+fn own_folder(checkout: &Path) -> Option<PathBuf> {
+    let git = checkout.join(".git");
+    if git.is_file() { Some(checkout.join(text(&git)?.strip_prefix("gitdir:")?.trim())) } else { Some(git) }
+}
+
 /// The git folder that all worktrees of a repository share.
-fn common_folder(checkout: &Path) -> Option<PathBuf> {
-    let mut git = checkout.join(".git");
-    if git.is_file() {
-        git = checkout.join(text(&git)?.strip_prefix("gitdir:")?.trim());
-    }
+pub fn common_folder(checkout: &Path) -> Option<PathBuf> {
+    let git = own_folder(checkout)?;
     match text(&git.join("commondir")) {
         Some(common) => dunce::canonicalize(git.join(common.trim())).ok(),
         // A pruned worktree still points into `<common>/worktrees/`.

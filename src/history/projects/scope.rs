@@ -44,6 +44,10 @@ pub enum Reach {
 }
 
 impl Reach {
+    pub fn is_project(&self) -> bool {
+        matches!(self, Self::Project(_))
+    }
+
     /// What it is when the project is only preferred.
     pub fn widened(&self) -> Self {
         if let Self::Project(name) = self { Self::AllFavouring(name.clone()) } else { self.clone() }
@@ -98,6 +102,17 @@ impl Scope {
     /// The places asked about, for `place IN (SELECT value FROM json_each(?))`.
     pub fn within(&self) -> Json<Vec<PlaceId>> {
         Json((0..self.standings.len() as PlaceId).filter(|place| self.standing(*place) == Standing::Within).collect())
+    }
+
+    /// The main checkout of the viewer's repository.
+    pub fn root(&self) -> &str {
+        &self.here().place.root
+    }
+
+    /// To the project that `place` is in, whatever was asked about before.
+    pub fn narrow_to(&mut self, place: PlaceId) {
+        self.standings.iter_mut().filter(|it| **it == Standing::Elsewhere).for_each(|it| *it = Standing::Within);
+        self.narrow(&self.projects.member(place).map(|member| member.project.clone()).unwrap_or_default());
     }
 
     pub fn visible_places(&self) -> impl Iterator<Item = PlaceId> {

@@ -51,7 +51,7 @@ impl Cues {
             naming
         };
         let period = Period::among(&bare).map(|(span, period)| (period, take(span)));
-        let harness = Harness::VARIANTS.iter().find_map(|harness| {
+        let harness = Harness::VARIANTS.iter().filter(|harness| **harness != Harness::Git).find_map(|harness| {
             let name = <&str>::from(harness);
             Some((*harness, take(find(&bare, name).or_else(|| find(&bare, name.split('-').next()?))?)))
         });

@@ -1,15 +1,18 @@
 //! Gathers the turns of a ranked session that may hold the answer, and has the best of their sentences quoted.
 
+use std::cmp::{Ordering, Reverse};
 use std::ops::Range;
 
+use foldhash::HashSet;
 use rusqlite::Connection;
 
 use super::rank::Family;
-use super::{Hit, Passage};
+use super::{Hit, Passage, Question};
 use crate::error::Result;
 use crate::history::Role;
 use crate::history::archive::{Session, StoredTurn};
-use crate::history::projects::{Scope, path};
+use crate::history::decisions::{Decision, Marks, Standing};
+use crate::history::projects::path;
 use crate::search::TermSet;
 use crate::search::excerpt::{self, Quoter, Source};
 use crate::search::index::{Label, Snapshot};
@@ -41,6 +44,15 @@ const ERROR: f32 = 0.6;
 /// How much of a turn that is only lent relevance is considered.
 const OPENING: usize = 600;
 
+/// How well a decision fits is this much its own words, and the rest the relevance of where it stands.
+const OWN_WORDS: f32 = 0.6;
+const BEARS: f32 = 0.4;
+const MOST_DECISIONS: usize = 3;
+/// What is left of its confidence when nothing matches strongly.
+const WEAK: f32 = 0.5;
+/// Less room than this, after the decisions, is left empty.
+const LEAST_QUOTED: usize = 120;
+
 struct Candidate {
     turn: StoredTurn,
     /// They may overlap.
@@ -49,49 +61,101 @@ struct Candidate {
     terms: TermSet,
 }
 
-pub fn gather(
-    db: &Connection,
-    index: &Snapshot,
-    scope: &Scope,
-    family: &Family,
-    quoter: &mut Quoter,
-    room: usize,
-) -> Result<Option<Hit>> {
-    let mut candidates = candidates(db, index, family, room / ROOM_PER_PASSAGE)?;
-    let mut sessions: Vec<Session> = Session::get(db, scope, family.id.into())?.into_iter().collect();
-    for candidate in &candidates {
-        if sessions.iter().all(|session| session.row != candidate.turn.session) {
-            sessions.extend(Session::get(db, scope, candidate.turn.session)?);
+pub struct Gatherer<'a> {
+    pub db: &'a Connection,
+    pub index: &'a Snapshot,
+    pub question: &'a Question<'a>,
+    pub marks: &'a Marks,
+    pub quoter: Quoter<'a>,
+    pub is_strong: bool,
+}
+
+impl Gatherer<'_> {
+    pub fn gather(&mut self, family: &Family, room: usize) -> Result<Option<Hit>> {
+        let (db, scope) = (self.db, self.question.scope);
+        let mut candidates = candidates(db, self.index, family, room / ROOM_PER_PASSAGE)?;
+        candidates.retain(|candidate| candidate.turn.at < self.marks.known_until);
+        let mut sessions: Vec<Session> = Session::get(db, scope, family.id.into())?.into_iter().collect();
+        for candidate in &candidates {
+            if sessions.iter().all(|session| session.row != candidate.turn.session) {
+                sessions.extend(Session::get(db, scope, candidate.turn.session)?);
+            }
         }
+        for Candidate { turn, .. } in candidates.iter_mut().filter(|candidate| candidate.turn.role == Role::Edit) {
+            let relative = sessions.iter().find_map(|session| path::below(&session.cwd, &turn.text)).map(str::to_owned);
+            turn.text = relative.unwrap_or(std::mem::take(&mut turn.text));
+        }
+        // The index may be a moment behind the archive, and name turns that have gone.
+        let Some(heading) = sessions.first() else { return Ok(None) };
+        let heading_date = candidates.first().map_or(heading.updated, |best| best.turn.at);
+        let mut passages = Vec::new();
+        let mut sources = Vec::new();
+        for Candidate { turn, spans, terms } in &candidates {
+            let Some(session) = sessions.iter().find(|session| session.row == turn.session) else { continue };
+            // The room for a mark is set aside before it is known whether the marked sentence is quoted.
+            let mark = self.marks.on(turn.row).next().cloned();
+            let passage =
+                Passage { id: session.turn_id(turn.n), role: turn.role, at: turn.at, text: String::new(), mark };
+            sources.push(Source {
+                text: &turn.text,
+                subject: *terms,
+                is_terse: turn.role == Role::User && turn.text.len() < OPENING,
+                parts: flatten(&turn.text, spans),
+                overhead: passage.label(heading_date).len() + 2,
+            });
+            passages.push((turn, passage));
+        }
+        let room = room.saturating_sub(Hit::heading(heading, heading_date).len() + 2);
+        let decisions =
+            if self.question.wants_decisions { self.decisions(family, &candidates, room)? } else { Vec::new() };
+        let taken: usize = decisions.iter().map(|decision| decision.to_string().len() + 1).sum();
+        let quotes = if room - taken < LEAST_QUOTED && taken > 0 {
+            Vec::new()
+        } else {
+            self.quoter.quote(&sources, room - taken)
+        };
+        for ((turn, passage), quote) in passages.iter_mut().zip(quotes) {
+            (passage.mark, passage.text) = (self.marks.on(turn.row).find(|mark| mark.covers(&quote)).cloned(), quote);
+        }
+        passages.retain(|(_, passage)| !passage.text.is_empty());
+        let best = decisions.first().map(|it| &it.id).or(passages.first().map(|(_, passage)| &passage.id));
+        let Some(best) = best.cloned() else { return Ok(None) };
+        passages.sort_by_key(|(turn, _)| (turn.at, turn.n));
+        let passages = passages.into_iter().map(|(_, passage)| passage).collect();
+        Ok(Some(Hit {
+            session: sessions.swap_remove(0),
+            at: heading_date,
+            score: family.score,
+            decisions,
+            passages,
+            best,
+        }))
     }
-    for Candidate { turn, .. } in candidates.iter_mut().filter(|candidate| candidate.turn.role == Role::Edit) {
-        let relative = sessions.iter().find_map(|session| path::below(&session.cwd, &turn.text)).map(str::to_owned);
-        turn.text = relative.unwrap_or(std::mem::take(&mut turn.text));
-    }
-    // The index may be a moment behind the archive, and name turns that have gone.
-    let Some(heading) = sessions.first() else { return Ok(None) };
-    let heading_date = candidates.first().map_or(heading.updated, |best| best.turn.at);
-    let mut passages = Vec::new();
-    let mut sources = Vec::new();
-    for Candidate { turn, spans, terms } in &candidates {
-        let Some(session) = sessions.iter().find(|session| session.row == turn.session) else { continue };
-        let passage = Passage { id: session.turn_id(turn.n), role: turn.role, at: turn.at, text: String::new() };
-        sources.push(Source {
-            text: &turn.text,
-            subject: *terms,
-            is_terse: turn.role == Role::User && turn.text.len() < OPENING,
-            parts: flatten(&turn.text, spans),
-            overhead: passage.label(heading_date).len() + 2,
+
+    /// Those that bear on the question, by their own words or by standing where it is answered.
+    fn decisions(&mut self, family: &Family, candidates: &[Candidate], mut room: usize) -> Result<Vec<Decision>> {
+        let mut decisions = Decision::of_family(self.db, self.question.scope, family.id.into(), self.marks)?;
+        let standing = family.score.min(1.0) * if self.is_strong { 1.0 } else { WEAK };
+        for decision in &mut decisions {
+            let spans = candidates.iter().filter(|it| it.turn.row == decision.turn).flat_map(|it| &it.spans);
+            let there = spans
+                .filter(|(span, _)| span.contains(&decision.start))
+                .map(|(_, relevance)| *relevance)
+                .fold(0.0, f32::max);
+            let fit = (OWN_WORDS * self.quoter.share_of(&decision.words()) + (1.0 - OWN_WORDS) * there).min(1.0);
+            decision.confidence = (fit >= BEARS && there > 0.0).then_some(fit * standing);
+        }
+        decisions.retain(|decision| decision.confidence.is_some());
+        decisions.sort_by(|a, b| b.confidence.partial_cmp(&a.confidence).unwrap_or(Ordering::Equal));
+        let mut said = HashSet::default();
+        decisions.retain(|decision| {
+            let rest = room.checked_sub(decision.to_string().len() + 1).filter(|_| said.len() < MOST_DECISIONS);
+            rest.filter(|_| said.insert(decision.conclusion.clone())).map(|rest| room = rest).is_some()
         });
-        passages.push((turn.n, passage));
+        decisions.sort_by_key(|decision| (decision.standing != Standing::Decided, Reverse(decision.at)));
+        decisions.iter().for_each(|decision| self.quoter.remember(&decision.words()));
+        Ok(decisions)
     }
-    let quotes = quoter.quote(&sources, room.saturating_sub(Hit::heading(heading, heading_date).len() + 2));
-    passages.iter_mut().zip(quotes).for_each(|((_, passage), quote)| passage.text = quote);
-    passages.retain(|(_, passage)| !passage.text.is_empty());
-    let Some(best) = passages.first().map(|(_, passage)| passage.id.clone()) else { return Ok(None) };
-    passages.sort_by_key(|(n, passage)| (passage.at, *n));
-    let passages = passages.into_iter().map(|(_, passage)| passage).collect();
-    Ok(Some(Hit { session: sessions.swap_remove(0), at: heading_date, score: family.score, passages, best }))
 }
 
 /// Best first.

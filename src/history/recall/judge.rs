@@ -28,7 +28,7 @@ fn weight(role: Role) -> f32 {
     match role {
         Role::User | Role::Agent | Role::Plan | Role::Title => 1.0,
         Role::Error => 0.9,
-        Role::Report | Role::Summary => 0.85,
+        Role::Report | Role::Summary | Role::Commit => 0.85,
         Role::Task | Role::Edit => 0.7,
     }
 }
@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
 
     /// `None` if the passage may not be shown.
     pub fn judge(&self, passage: Address) -> Option<Verdict> {
-        let Question { filter, own, scope, cues, prefers_project, .. } = self.question;
+        let Question { filter, own, scope, cues, prefers_project, roles, .. } = self.question;
         // Reading a label is the cost here, so each is read only if it matters. The index keeps whole seconds.
         let label = |label| self.index.label(passage, label);
         let at = || Moment(label(Label::Second) as i64 * 1000);
@@ -70,7 +70,9 @@ impl<'a> Judge<'a> {
             && filter.harness.is_none_or(|harness| label(Label::Harness) == harness as u64)
             && self.branch.is_none_or(|branch| label(Label::Branch) == branch)
             && filter.sessions.as_ref().map_or(!is_live, |rows| rows.contains(&(label(Label::Session) as i64)));
-        let role = *Role::VARIANTS.get(label(Label::Role) as usize).filter(|_| passes)?;
+        let role = *Role::VARIANTS
+            .get(label(Label::Role) as usize)
+            .filter(|role| passes && (roles.is_empty() || roles.contains(role)))?;
         let place = label(Label::Place) as PlaceId;
         let (is_within, lean) = match scope.standing(place) {
             Standing::Within => (true, weight(role)),

@@ -6,6 +6,7 @@ mod cues;
 mod evidence;
 mod judge;
 mod rank;
+mod succession;
 
 use std::fmt;
 
@@ -13,9 +14,12 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 pub use cues::Cues;
+use evidence::Gatherer;
 use judge::Judge;
+use succession::Succession;
 
-use super::archive::{Session, SessionFilter};
+use super::archive::{Session, SessionFilter, StoredTurn};
+use super::decisions::{Decision, Mark};
 use super::projects::Scope;
 use super::{Role, embedding};
 use crate::error::Result;
@@ -47,6 +51,10 @@ pub struct Question<'a> {
     pub scope: &'a Scope,
     /// Other projects are searched too, at a discount.
     pub prefers_project: bool,
+    /// Only these speakers' words are matched, if there are any.
+    pub roles: &'a [Role],
+    /// Each hit also gives the decisions that bear on the question.
+    pub wants_decisions: bool,
     pub filter: &'a SessionFilter,
     /// The caller's own session. What it said since its last compaction is in its context already.
     pub own: Option<&'a Session>,
@@ -88,6 +96,9 @@ pub struct Hit {
     /// When its best passage was said.
     pub at: Moment,
     pub score: f32,
+    /// Those that hold come first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub decisions: Vec<Decision>,
     /// In the order they were said.
     pub passages: Vec<Passage>,
     /// The turn to read on from.
@@ -100,6 +111,9 @@ pub struct Passage {
     pub role: Role,
     pub at: Moment,
     pub text: String,
+    /// What it says no longer holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
 }
 
 impl Hit {
@@ -111,16 +125,29 @@ impl Hit {
 impl fmt::Display for Hit {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{}", Self::heading(&self.session, self.at))?;
+        self.decisions.iter().try_for_each(|decision| writeln!(out, "{decision}"))?;
         self.passages.iter().try_for_each(|passage| writeln!(out, "{} {}", passage.label(self.at), passage.text))
     }
 }
 
 impl Passage {
+    /// As much of `turn` as fits `room`.
+    pub fn of(session: &Session, turn: StoredTurn, room: usize) -> Self {
+        Self {
+            id: session.turn_id(turn.n),
+            role: turn.role,
+            at: turn.at,
+            text: text::line(&turn.text, room),
+            mark: None,
+        }
+    }
+
     /// With its date, unless that is the date of the heading above it.
     fn label(&self, heading: Moment) -> String {
         let date = self.at.local().date();
         let date = if date == heading.local().date() { String::new() } else { format!("{date} ") };
-        format!("{} {date}{}>", self.id, self.role)
+        let mark = self.mark.as_ref().map(|mark| format!(" [{mark}]")).unwrap_or_default();
+        format!("{} {date}{}{mark}>", self.id, self.role)
     }
 }
 
@@ -136,7 +163,8 @@ pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<
     let frequency =
         |term: &str| Ok(index.holding(term)?.filter(|it| judge.judge(*it).is_some()).take(COMMON).count() as u64);
     let query = &question.query.mended(question.text, question.weights.typos, frequency)?;
-    let ranking = rank::rank(db, index, question, judge, query)?;
+    let mut ranking = rank::rank(db, index, question, judge, query)?;
+    let marks = &Succession { db, index, question, judge, query }.apply(&mut ranking)?;
     let held = ranking.families.first().map(|best| best.passages[0].terms).unwrap_or_default();
     let respelt =
         (0..).zip(&query.terms).filter(|(n, _)| held.contains(*n)).filter_map(|(_, term)| term.respelt.as_ref());
@@ -144,7 +172,8 @@ pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<
     let left = if ranking.is_strong { question.budget } else { question.weak_budget };
     let mut left = left.saturating_sub(respelt.as_ref().map_or(0, |note| note.len() + "\nNote: ".len()));
     let shown = &ranking.families[..ranking.families.len().min(question.limit).min(left / LEAST_ROOM)];
-    let mut quoter = Quoter::new(query, &ranking.worth);
+    let quoter = Quoter::new(query, &ranking.worth);
+    let mut gatherer = Gatherer { db, index, question, marks, quoter, is_strong: ranking.is_strong };
     let mut hits = Vec::new();
     for (place, family) in shown.iter().enumerate() {
         let later = shown.len() - place - 1;
@@ -153,7 +182,7 @@ pub fn recall(db: &Connection, index: &Snapshot, question: &Question) -> Result<
         };
         let shares: f32 = shown[place..].iter().enumerate().map(share).sum();
         let room = LEAST_ROOM + (left.saturating_sub((later + 1) * LEAST_ROOM) as f32 / shares) as usize;
-        let hit = evidence::gather(db, index, question.scope, family, &mut quoter, room)?;
+        let hit = gatherer.gather(family, room)?;
         // One byte for the blank line after it.
         if let Some((length, hit)) =
             hit.map(|hit| (hit.to_string().len() + 1, hit)).filter(|(length, _)| *length <= left)

@@ -16,6 +16,8 @@ use crate::time::Moment;
 const HALF_LIFE: f32 = 60.0;
 /// How many times more it counts when the question asks for the latest.
 const WHEN_ASKED: f32 = 10.0;
+/// It is then halved for each newer session with this share of the best score.
+const RIVAL: f32 = 0.75;
 
 /// A match is strong when its best passage and its session hold, on average, this share of the question's worth.
 const MOST_OF_IT: f32 = 0.5;
@@ -75,10 +77,16 @@ pub fn rank(db: &Connection, index: &Snapshot, question: &Question, judge: &Judg
 fn nudge(index: &Snapshot, question: &Question, nudges: &Nudges<u32>, families: &mut [Family]) {
     let second = |family: &Family| index.label(family.passages[0].passage, Label::Second);
     let newest = families.iter().map(second).max().unwrap_or_default().min(Moment::now().0 as u64 / 1000);
+    let best = families.iter().map(|family| family.score).fold(0.0, f32::max);
+    let rivals: Vec<_> = families.iter().filter(|family| family.score >= RIVAL * best).map(second).collect();
     let recency = question.weights.recency * if question.cues.wants_latest { WHEN_ASKED } else { 1.0 };
     for family in families.iter_mut() {
-        let days = newest.saturating_sub(second(family)) as f32 / 86_400.0;
-        family.score *= nudges.factor(&family.id) * (1.0 + recency * (-days / HALF_LIFE).exp2()) / (1.0 + recency);
+        // The last word on something may be only an hour later than the one before.
+        let age = match question.cues.wants_latest {
+            true => rivals.iter().filter(|rival| **rival > second(family)).count() as f32,
+            false => newest.saturating_sub(second(family)) as f32 / 86_400.0 / HALF_LIFE,
+        };
+        family.score *= nudges.factor(&family.id) * (1.0 + recency * (-age).exp2()) / (1.0 + recency);
     }
     families.sort_by(|a, b| b.score.total_cmp(&a.score));
 }

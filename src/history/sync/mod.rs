@@ -1,5 +1,6 @@
 //! Brings the archive and the index up to date with the transcripts. ARCHITECTURE.md argues the order of the steps.
 
+mod commits;
 mod cursor;
 mod ingest;
 mod read;
@@ -14,14 +15,16 @@ use std::time::Duration;
 use rusqlite::Connection;
 use serde::Serialize;
 
+pub use commits::git;
 pub use sources::SourceSummary;
 pub use watch::Watch;
 
-use super::{forget, index};
+use super::{decisions, forget, index};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::store::database::{self, Sql};
 use crate::store::{Home, Lock, Machine};
+use commits::Repository;
 use survey::Survey;
 
 /// What can be read and indexed in about a tenth of a second.
@@ -61,6 +64,7 @@ pub struct Synced {
     pub transcripts: usize,
     pub bytes: u64,
     pub turns: usize,
+    pub commits: usize,
     /// Transcripts that the budget did not reach.
     #[serde(skip)]
     pub left: usize,
@@ -75,14 +79,15 @@ impl Syncer<'_> {
         let had_backlog = backlog(db)? > 0;
         let survey = Survey::take(machine, round.only.filter(|_| !had_backlog));
         let is_due = || forget::is_due(db, settings, &forget::redactor(db, settings)?);
-        if !had_backlog && survey.plan(db)?.is_empty() && !is_due()? && index::is_current(db, home)? {
+        if !had_backlog
+            && survey.plan(db)?.is_empty()
+            && !is_due()?
+            && index::is_current(db, home)?
+            && decisions::is_current(db)?
+        {
             return Ok(Synced::default());
         }
-        let lock = match round.patience {
-            Some(patience) => Lock::try_for(&home.lock("history"), patience)?,
-            None => Some(Lock::wait(&home.lock("history"))?),
-        };
-        let Some(lock) = lock else { return Ok(Synced { was_busy: true, ..Synced::default() }) };
+        let Some(lock) = self.lock(round.patience)? else { return Ok(Synced { was_busy: true, ..Synced::default() }) };
 
         // Whoever held the lock may have done the work, or forgotten a string.
         let redactor = forget::redactor(db, settings)?;
@@ -120,9 +125,30 @@ impl Syncer<'_> {
             total.bytes += synced.bytes;
             total.turns += synced.turns;
             if synced.left == 0 {
+                total.commits = self.commits(None, None)?;
                 return Ok(total);
             }
         }
+    }
+
+    /// Reads the new commits of every repository, or of the one at `root`, and says how many there were.
+    pub fn commits(&self, root: Option<&str>, patience: Option<Duration>) -> Result<usize> {
+        let Self { db, home, settings, .. } = *self;
+        if Repository::changed(db, root)?.is_empty() {
+            return Ok(0);
+        }
+        let Some(lock) = self.lock(patience)? else { return Ok(0) };
+        let redactor = forget::redactor(db, settings)?;
+        index::discard_if_ahead(db, home, &lock)?;
+        let read = Repository::changed(db, root)?.into_iter().map(|repository| repository.read(db, &redactor, &lock));
+        let commits = read.sum::<Result<usize>>()?;
+        forget::finish(db, home, &lock)?;
+        Ok(commits)
+    }
+
+    fn lock(&self, patience: Option<Duration>) -> Result<Option<Lock>> {
+        let path = &self.home.lock("history");
+        patience.map_or_else(|| Lock::wait(path).map(Some), |patience| Lock::try_for(path, patience))
     }
 
     /// Has transcripts that could not be read tried again, whether or not they have changed.
@@ -137,7 +163,9 @@ impl Syncer<'_> {
     pub fn start_over(&self) -> Result<()> {
         let _lock = Lock::wait(&self.home.lock("history"))?;
         let transaction = database::begin(self.db)?;
-        self.db.execute_batch("DELETE FROM cursors; UPDATE sources SET stamp = NULL, ignored = 0")?;
+        self.db.execute_batch(
+            "DELETE FROM cursors; DELETE FROM repositories; UPDATE sources SET stamp = NULL, ignored = 0",
+        )?;
         index::start_epoch(self.db)?;
         Ok(transaction.commit()?)
     }

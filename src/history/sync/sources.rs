@@ -46,7 +46,11 @@ impl std::fmt::Display for Problem {
 
 impl SourceSummary {
     pub fn of(db: &Connection, scope: &Scope, machine: &Machine, harness: Harness) -> Result<Self> {
-        let roots = (readers::format(harness).roots)(machine);
+        let roots = readers::roots(machine)
+            .into_iter()
+            .filter(|(of, _)| *of == harness)
+            .map(|(_, root)| root)
+            .collect::<Vec<_>>();
         let folders = roots.iter().filter(|root| root.exists()).map(|root| machine.tilde(root)).collect();
         let (sessions, subagents, archived): (u32, u32, u32) = db
             .one(

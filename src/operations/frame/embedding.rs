@@ -66,6 +66,8 @@ impl Embedding<'_> {
 pub(super) enum News {
     Turns,
     Cards,
+    /// Nothing to embed, but uses to write down.
+    Usage,
 }
 
 /// The way to a server's embedding thread. A command has none.
@@ -89,6 +91,7 @@ impl Gateway {
             while let Ok(first) = news.recv() {
                 thread::sleep(GATHER);
                 let heard: Vec<_> = news.try_iter().chain([first]).collect();
+                gateway.write_log();
                 // A search meets the same failure, and reports it.
                 let _ = gateway.embed_waiting(heard.contains(&News::Cards));
             }

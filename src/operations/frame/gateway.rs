@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::embedding::Behind;
 use super::live::Live;
+use super::usage_log::UsageLog;
 use super::{Answer, Context, Entry};
 use crate::catalog::{Index, Vigil};
 use crate::downstream::Pool;
@@ -29,6 +30,7 @@ pub struct Gateway {
     pub(super) live: Live,
     pub(super) resident: Resident,
     pub(super) behind: Behind,
+    pub(super) usage: UsageLog,
     pub(super) vigil: Mutex<Vigil>,
     /// The profiles that the agent has narrowed itself to.
     pub(super) narrowed: Mutex<Vec<String>>,
@@ -104,9 +106,9 @@ impl Gateway {
     }
 
     fn over(user_home: PathBuf, home: Home) -> Self {
-        let (idle, index, live, resident, behind, vigil, narrowed, routes) = Default::default();
+        let (idle, index, live, resident, behind, usage, vigil, narrowed, routes) = Default::default();
         let pool = Arc::new(Pool::new(home.clone()));
-        Self { user_home, pool, home, idle, index, live, resident, behind, vigil, narrowed, routes }
+        Self { user_home, pool, home, idle, index, live, resident, behind, usage, vigil, narrowed, routes }
     }
 
     pub fn dispatch(&self, caller: &Caller, entry: &Entry, arguments: &Value) -> Result<Answer> {

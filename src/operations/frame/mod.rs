@@ -7,6 +7,7 @@ mod gateway;
 mod live;
 mod reply;
 pub mod schema;
+mod usage_log;
 
 pub use context::Context;
 pub use embedding::Embedding;

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::catalog::usage::Verb;
 use crate::error::{Result, refuse};
 use crate::ids::{CardId, Id, Kind};
 use crate::operations::assets::Opening;
@@ -28,7 +29,9 @@ impl Operation for Call {
 
     fn run(self, cx: &Context) -> Result<Any> {
         match cx.resolve(&self.id)? {
-            Id::Card(id) if id.kind == Kind::Op => operation(cx, &id)?.run(cx, &self.args.into()),
+            Id::Card(id) if id.kind == Kind::Op => {
+                cx.logged(Verb::Call, &id, operation(cx, &id)?.run(cx, &self.args.into()))
+            }
             Id::Card(id) if id.kind == Kind::Tool => servers::relay(cx, &id, self.args).map(Any::new),
             Id::Card(id) if id.kind == Kind::Server => {
                 let steps = Opening::default().whole(cx, &id)?;

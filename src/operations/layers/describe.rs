@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::catalog::Card;
+use crate::catalog::usage::{Tally, Verb};
 use crate::error::Result;
+use crate::history::artifacts::Artifact;
 use crate::ids::{CardId, Id, Kind};
+use crate::operations::graph::GetRelated;
 use crate::operations::past::Digest;
 use crate::operations::servers::Checked;
 use crate::operations::{Any, Context, Effect, Operation, Reply};
@@ -17,7 +20,7 @@ const LONGEST_PART: usize = 6000;
 
 const LONGEST_SCHEMA: usize = 24_000;
 
-/// One id in detail: a card's usage, source and cost, or a session's request, outcome, files and resume command.
+/// One id in detail: a card's usage, source and cost, or a session's request, outcome, decisions and files.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Describe {
@@ -34,8 +37,11 @@ impl Operation for Describe {
     type Output = Any;
 
     fn run(self, cx: &Context) -> Result<Any> {
+        if Artifact::named(&self.id).is_some() {
+            return cx.delegate(GetRelated { id: self.id, project: None, limit: None });
+        }
         match cx.resolve(&self.id)? {
-            Id::Card(id) => card(cx, &id).map(Any::new),
+            Id::Card(id) => cx.logged(Verb::Describe, &id, card(cx, &id).map(Any::new)),
             Id::Session(session) | Id::Turn(session, _) => Digest::of(cx, &session).map(Any::new),
         }
     }
@@ -51,6 +57,8 @@ struct Described {
     health: Option<Checked>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<CardId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<Tally>,
     body: String,
     user_notes: String,
     file: String,
@@ -86,6 +94,7 @@ fn card(cx: &Context, id: &CardId) -> Result<Described> {
         } else {
             Vec::new()
         },
+        usage: (id.kind != Kind::Op).then(|| cx.usage()).transpose()?.and_then(|usage| usage.of(&entry.id).cloned()),
         body: text::clip(&card.body, if id.kind == Kind::Tool { LONGEST_SCHEMA } else { LONGEST_PART }).into(),
         user_notes: text::clip(&card.notes, LONGEST_PART).into(),
         file: cx.machine.tilde(&catalog.file(&entry)),
@@ -107,11 +116,15 @@ impl fmt::Display for Described {
         let when = if self.health.is_some() { "in each session of a client that lists it" } else { "to load" };
         let cost = card.tokens.map(|tokens| format!("about {tokens} tokens {when}")).unwrap_or_default();
         let source = if card.sources.is_empty() { self.file.clone() } else { text::list(&card.sources) };
+        let usage = self.usage.as_ref().map(|usage| {
+            format!("{usage}{}", usage.source.iter().map(|turn| format!(" (see {turn})")).collect::<String>())
+        });
         for (label, value) in [
             ("Clients", text::list(&card.clients)),
             ("Source", source),
             ("Tags", text::list(&card.tags)),
             ("Cost", cost),
+            ("Usage", usage.unwrap_or_default()),
         ] {
             if !value.is_empty() {
                 writeln!(out, "{label}: {}", text::line(&value, 600))?;

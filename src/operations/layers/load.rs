@@ -3,9 +3,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::call;
+use crate::catalog::usage::Verb;
 use crate::error::{Error, Result, refuse};
+use crate::history::artifacts::Artifact;
 use crate::ids::{Id, Kind};
 use crate::operations::assets::{LoadRecipe, Opening};
+use crate::operations::graph::GetRelated;
 use crate::operations::past::{GetContext, GetSession};
 use crate::operations::{Any, Context, Effect, Operation, schema};
 
@@ -32,7 +35,20 @@ impl Operation for Load {
     type Output = Any;
 
     fn run(self, cx: &Context) -> Result<Any> {
+        if Artifact::named(&self.id).is_some() {
+            let id = self.id.clone();
+            return self.by::<GetRelated>(cx, "id", id);
+        }
         match cx.resolve(&self.id)? {
+            Id::Card(id) => cx.logged(Verb::Load, &id, self.open(cx, Id::Card(id.clone()))),
+            history => self.open(cx, history),
+        }
+    }
+}
+
+impl Load {
+    fn open(self, cx: &Context, id: Id) -> Result<Any> {
+        match id {
             id @ Id::Turn(..) => self.by::<GetContext>(cx, "id", id.to_string()),
             id @ Id::Session(_) => self.by::<GetSession>(cx, "id", id.to_string()),
             Id::Card(id) if id.kind == Kind::Recipe => self.by::<LoadRecipe>(cx, "name", id.name),
@@ -49,9 +65,7 @@ impl Operation for Load {
             }
         }
     }
-}
 
-impl Load {
     /// Hands the id and the arguments to the operation that loads this kind of thing.
     fn by<O: Operation>(mut self, cx: &Context, key: &str, id: String) -> Result<Any> {
         self.args.insert(key.into(), id.into());

@@ -7,18 +7,20 @@ use serde_json::json;
 
 use crate::catalog::Entry;
 use crate::error::{Error, Result};
-use crate::history::archive::{Session, SessionFilter};
+use crate::history::archive::Session;
 use crate::history::projects::Reach;
 use crate::ids::{Harness, Kind};
 use crate::operations::past::ListSessions;
+use crate::operations::past::left_off::{self, LeftOff};
 use crate::operations::{Any, Context, Effect, Operation, Reply};
 use crate::text;
 
 const LATEST: usize = 3;
+const LEFT_OFF: usize = 750;
 /// A category past this is listed by id alone, and then cut. Search is the way into a large one.
 const BUDGET: usize = 6000;
 
-/// Overview: kinds of card with counts and pins, and this project's latest agent sessions.
+/// Overview: kinds of card with counts and pins, and where this project's work left off.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Map {
@@ -58,6 +60,8 @@ struct Overview {
     reach: Reach,
     sessions: BTreeMap<Harness, usize>,
     latest: Vec<Session>,
+    /// Where the first of them stopped.
+    left_off: Option<LeftOff>,
 }
 
 fn overview(cx: &Context) -> Result<Overview> {
@@ -69,10 +73,8 @@ fn overview(cx: &Context) -> Result<Overview> {
     if problems > 0 {
         cx.note(format!("{} could not be catalogued; {} says why.", text::count(problems, "file"), cx.sources_step()));
     }
-    let own = cx.own_session(&scope)?.map(|own| own.family);
-    let (mut latest, _) = Session::latest(cx.db, &scope, &SessionFilter::default(), 0, LATEST + 1)?;
-    latest.retain(|session| Some(session.family) != own);
-    latest.truncate(LATEST);
+    let latest = left_off::likeliest(cx, &scope, LATEST)?;
+    let left_off = latest.first().map(|session| LeftOff::of(cx, session, LEFT_OFF)).transpose()?.flatten();
     let sessions = Session::count_by_harness(cx.db, &scope)?;
     Ok(Overview {
         profile: cx.profiles.name(),
@@ -81,6 +83,7 @@ fn overview(cx: &Context) -> Result<Overview> {
         reach: scope.reach,
         sessions,
         latest,
+        left_off,
     })
 }
 
@@ -95,7 +98,13 @@ impl fmt::Display for Overview {
             let harnesses = text::list(self.sessions.iter().map(|(harness, count)| format!("{harness} {count}")));
             writeln!(out, " ({harnesses}). Latest, as {}:", text::QUOTED_HISTORY)?;
         }
-        self.latest.iter().try_for_each(|session| writeln!(out, "{session}"))
+        for (n, session) in self.latest.iter().enumerate() {
+            writeln!(out, "{session}")?;
+            for LeftOff { request, answer } in self.left_off.iter().filter(|_| n == 0) {
+                [request].into_iter().chain(answer).try_for_each(|passage| writeln!(out, "  {passage}"))?;
+            }
+        }
+        Ok(())
     }
 }
 

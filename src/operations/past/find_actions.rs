@@ -52,7 +52,7 @@ impl Operation for FindActions {
         let sessions = self.narrowing.resolve(cx, &scope)?;
         let words = self.query.iter().flat_map(|query| query.split_whitespace()).take(MOST_WORDS).collect();
         let [file, command] = [&self.file, &self.command].map(|text| text.as_deref().filter(|text| !text.is_empty()));
-        let filter = ActionFilter { file, command, words, outcome: self.outcome };
+        let filter = ActionFilter { file, command, words, outcome: self.outcome, kinds: &[] };
         let mut groups: Vec<Group> = Vec::new();
         for action in
             StoredAction::find(cx.db, &scope, &sessions, &filter, self.limit.unwrap_or(USUAL_LIMIT).min(MOST))?

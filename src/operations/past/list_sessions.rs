@@ -5,15 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Narrowing;
 use crate::error::Result;
-use crate::history::archive::Session;
+use crate::history::archive::{Session, StoredAction, StoredTurn};
 use crate::history::projects::Reach;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;
 
 const USUAL_LIMIT: usize = 15;
 const MOST: usize = 150;
+/// The room for a request, and for the files.
+const PART: usize = 110;
 
-/// List recent agent sessions, newest first, each with its request.
+/// List recent agent sessions, newest first, each with its request and the files that it edited.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListSessions {
@@ -42,6 +44,15 @@ impl Operation for ListSessions {
         let shown = self.offset.saturating_add(sessions.len());
         let more = if shown < total { format!(", or list again with offset {shown}") } else { String::new() };
         let next = (!sessions.is_empty()).then(|| format!("describe a session{more}."));
+        let listed = |session: Session| {
+            let request = StoredTurn::request(cx.db, session.row)?.map(|turn| text::line(turn.headline(), PART));
+            Ok(Listed {
+                request: request.filter(|request| !request.starts_with(session.title.trim_end_matches('…'))),
+                files: StoredAction::files(cx.db, &session.with_descendants(cx.db)?, filter.period, &session.cwd)?,
+                session,
+            })
+        };
+        let sessions = sessions.into_iter().map(listed).collect::<Result<_>>()?;
         Ok(Sessions { reach: scope.reach, total, sessions, next })
     }
 }
@@ -51,15 +62,31 @@ pub struct Sessions {
     #[serde(flatten)]
     reach: Reach,
     total: usize,
-    sessions: Vec<Session>,
+    sessions: Vec<Listed>,
     #[serde(skip)]
     next: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    session: Session,
+    /// Unless that is its title.
+    request: Option<String>,
+    files: Vec<String>,
 }
 
 impl fmt::Display for Sessions {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{} in {}, as {}:", text::count(self.total, "session"), self.reach, text::QUOTED_HISTORY)?;
-        self.sessions.iter().try_for_each(|session| writeln!(out, "{session}"))
+        for Listed { session, request, files } in &self.sessions {
+            writeln!(out, "{session}")?;
+            request.iter().try_for_each(|request| writeln!(out, "  asked: {request}"))?;
+            if !files.is_empty() {
+                writeln!(out, "  edited {}: {}", files.len(), text::line(&text::list(files), PART))?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -53,6 +53,10 @@ impl fmt::Display for Sources {
                 skipped,
                 problems,
             } = source;
+            if *harness == Harness::Git {
+                writeln!(out, "git: the commits of {sessions} branch{}", if *sessions == 1 { "" } else { "es" })?;
+                continue;
+            }
             if folders.is_empty() && *sessions == 0 {
                 writeln!(out, "{harness}: no history on this machine")?;
                 continue;

@@ -2,9 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
+use super::kin::Kin;
 use crate::error::Result;
 use crate::history::archive::{Session, SessionFilter};
+use crate::history::artifacts::{Artifact, Graph};
 use crate::history::projects::Scope;
 use crate::history::recall::Cues;
 use crate::ids::{Harness, Id};
@@ -25,6 +28,10 @@ pub struct Narrowing {
     branch: Option<String>,
     /// Only this session and its subagents.
     session: Option<String>,
+    /// Search the relatives of `session`, or of the caller's own, in any project. With auto, the question says which.
+    scope: Option<Kin>,
+    /// Answer with only what was known at the end of this time.
+    as_of: Option<String>,
     /// What the question's own words name.
     #[serde(skip)]
     period: Option<Period>,
@@ -38,18 +45,39 @@ impl Narrowing {
         Self { rows, ..Self::default() }
     }
 
+    pub fn during(self, period: Period) -> Self {
+        Self { period: Some(period), ..self }
+    }
+
+    /// With `auto` made what `question` asks for.
+    pub fn for_question(self, question: &str) -> Self {
+        Self { scope: self.scope.and_then(|kin| kin.for_question(question)), ..self }
+    }
+
     /// Naming a session says where to look, whatever its project.
     pub fn scope(&self, cx: &Context, project: Option<&str>) -> Result<Scope> {
+        let project = if self.scope.is_some_and(|kin| kin != Kin::Auto) { Some("*") } else { project };
         cx.scope(project.or(self.session.as_ref().filter(|id| !id.is_empty()).map(|_| "*")))
     }
 
-    /// These filters and one more, if `query` points at a time, an agent or a branch instead of describing something.
+    /// These filters and one more, if `query` points at an artifact, a time or an agent instead of describing something.
     pub fn pointed_at_by(self, query: &str, cx: &Context, project: &mut Option<String>) -> Result<Option<Self>> {
         let query = query.trim();
+        let meant = Artifact::meant_by(query);
+        if !meant.is_empty() {
+            let scope = &self.scope(cx, project.as_deref())?;
+            let known = Graph { db: cx.db, scope, filter: &self.resolve(cx, scope)? }.first_known(meant)?;
+            let rows: Vec<_> = known.iter().flat_map(|(_, links)| links).filter_map(|link| link.family).collect();
+            if let Some((artifact, _)) = known.filter(|_| !rows.is_empty()) {
+                cx.note(format!(
+                    "These are behind {artifact}; {} gives all its links.",
+                    cx.step("describe", &artifact, Value::Null)
+                ));
+                return Ok(Some(Self { rows: Some(rows), session: None, scope: None, ..self }));
+            }
+        }
         // A lone "may", "sun" or "2048" is more likely a word to find.
-        let is_one_word =
-            query.chars().all(char::is_alphanumeric) && !["today", "yesterday"].contains(&&*query.to_lowercase());
-        if is_one_word {
+        if query.chars().all(char::is_alphanumeric) && !["today", "yesterday"].contains(&&*query.to_lowercase()) {
             return Ok(None);
         }
         if Period::parse(query).is_some_and(|period| period.start < period.end)
@@ -70,26 +98,25 @@ impl Narrowing {
             let (harness, period) = (cues.harness.map(|(harness, _)| harness), cues.period.map(|(period, _)| period));
             return Ok(Some(Self { harness: self.harness.or(harness), period, ..self }));
         }
-        if !query.contains('/') || query.contains(' ') || self.branch.is_some() {
-            return Ok(None);
-        }
-        let on_branch = Self { branch: Some(query.into()), ..self };
-        let scope = on_branch.scope(cx, project.as_deref())?;
-        let (_, sessions) = Session::latest(cx.db, &scope, &on_branch.resolve(cx, &scope)?, 0, 0)?;
-        Ok((sessions > 0).then_some(on_branch))
+        Ok(None)
     }
 
     pub fn resolve(&self, cx: &Context, scope: &Scope) -> Result<SessionFilter> {
         let given =
             |text: &Option<String>| text.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-        let sessions =
-            given(&self.session).map(|id| Session::find(cx.db, scope, &session_of(&id))?.with_descendants(cx.db));
+        let session = given(&self.session);
+        let sessions = match self.scope.filter(|kin| *kin != Kin::Auto) {
+            Some(kin) => Some(kin.of(cx.db, cx.named_or_own_session(scope, session.as_deref())?.row)),
+            None => session.map(|id| Session::find(cx.db, scope, &session_of(&id))?.with_descendants(cx.db)),
+        };
+        let known = Period::between(None, given(&self.as_of).as_deref())?;
         let period = Period::between(given(&self.since).as_deref(), given(&self.until).as_deref())?;
         Ok(SessionFilter {
             harness: self.harness,
             branch: given(&self.branch),
             sessions: sessions.transpose()?.or(self.rows.clone()),
-            period: period.and(self.period.unwrap_or(Period::ALWAYS)),
+            period: period.and(known).and(self.period.unwrap_or(Period::ALWAYS)),
+            known_until: known.end,
         })
     }
 }

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::error::{Error, Result, refuse};
 use crate::history::Role;
 use crate::history::archive::{Session, StoredAction, StoredTurn};
+use crate::history::decisions::{Mark, Marks};
 use crate::ids::Id;
 use crate::operations::{Context, Reply};
 use crate::text;
@@ -51,6 +52,8 @@ pub struct ShownTurn {
     pub text: String,
     /// How many bytes of it are not shown.
     pub cut: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    marks: Vec<Mark>,
     /// What was done after it, before the next turn.
     actions: Vec<StoredAction>,
     more_actions: usize,
@@ -62,8 +65,9 @@ impl ShownTurn {
         let first = if turn.n == 1 { 0 } else { turn.n };
         let actions = StoredAction::after_turns(cx.db, session.row, first, turn.n)?;
         let actions = actions.into_iter().map(|action| action.seen_from(&session.cwd)).collect();
+        let marks = Marks::on_turn(cx.db, session, turn.row, || cx.scope(Some("*")))?;
         let StoredTurn { n, role, at, text, .. } = turn;
-        Ok(Self { id: session.turn_id(n), n, role, at, text, cut: 0, actions, more_actions: 0 })
+        Ok(Self { id: session.turn_id(n), n, role, at, text, cut: 0, marks, actions, more_actions: 0 })
     }
 
     pub fn length(&self) -> usize {
@@ -99,6 +103,13 @@ impl ShownTurn {
 impl fmt::Display for ShownTurn {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "\n{} {} {}", self.id, self.at, self.role)?;
+        for mark in &self.marks {
+            writeln!(
+                out,
+                "[{mark}{}]",
+                mark.sentence.as_ref().map(|it| format!(": {}", text::line(it, 80))).unwrap_or_default()
+            )?;
+        }
         write!(out, "{}", text::quote(&self.text))?;
         if self.cut > 0 {
             write!(out, "… [{} more bytes]", self.cut)?;

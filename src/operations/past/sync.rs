@@ -92,6 +92,9 @@ impl fmt::Display for Report {
                 writeln!(out, "History: {turns} from {transcripts} ({:.1} MB).", *bytes as f64 / 1e6)?;
             }
         }
+        if let Some(Synced { commits: commits @ 1.., .. }) = &self.history {
+            writeln!(out, "Git: {}.", text::count(*commits, "new commit"))?;
+        }
         match self.cards {
             Changes { written: 0, removed: 0, .. } => writeln!(out, "Cards: up to date.")?,
             Changes { written, removed, .. } => writeln!(out, "Cards: {written} written, {removed} removed.")?,

@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use super::Reacher;
 use crate::catalog::Profile;
+use crate::catalog::usage::Verb;
 use crate::downstream::{Event, Launch};
 use crate::error::{Error, Result, refuse};
 use crate::ids::CardId;
@@ -115,8 +116,9 @@ pub fn relay(cx: &Context, tool: &CardId, arguments: JsonObject) -> Result<Relay
                 return result;
             }
         }
-    })??;
-    let relayed = Relayed(result);
+    })?;
+    cx.log(Verb::Call, tool, !result.as_ref().is_ok_and(|result| result.is_error != Some(true)));
+    let relayed = Relayed(result?);
     if relayed.0.is_error == Some(true) { Err(Error::Refused(relayed.to_string())) } else { Ok(relayed) }
 }
 

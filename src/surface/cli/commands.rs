@@ -12,8 +12,11 @@ use crate::ids::Client;
 use crate::operations::schema::{self, Argument};
 use crate::operations::{Entry, TABLE};
 
-const GROUPS: &[(&str, &str)] =
-    &[("servers", "List and switch MCP servers."), ("recipes", "Save and load bundles of cards.")];
+const GROUPS: &[(&str, &str)] = &[
+    ("servers", "List and switch MCP servers."),
+    ("recipes", "Save and load bundles of cards."),
+    ("git-hooks", "Sync after each commit in this repository."),
+];
 
 /// Read from standard input, so that it stays out of shell history and the list of processes.
 const SECRET: &str = "secret";

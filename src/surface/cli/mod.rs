@@ -60,12 +60,13 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
         caller.consent = Consent::To(question.clone());
         outcome = gateway.dispatch(&caller, entry, &arguments);
     }
-    let answer = outcome?;
+    let answer = outcome.inspect_err(|_| gateway.write_log())?;
     if answer.left_work {
         // If it cannot be started, the next command takes the next part.
         let _ = sync_in_background(&gateway);
     }
     terminal::show(&answer, matches.get_flag("json"))?;
+    gateway.write_log();
     Ok(if answer.is_empty() { NO_MATCH.into() } else { ExitCode::SUCCESS })
 }
 

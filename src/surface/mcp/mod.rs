@@ -18,6 +18,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 
 use crate::catalog::activation;
+use crate::catalog::usage::Verb;
 use crate::downstream;
 use crate::error::{At, Error, Result, refuse};
 use crate::history::caller::Hint;
@@ -53,13 +54,15 @@ pub fn serve(gateway: Gateway, caller: Caller) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().at(Path::new("the runtime"))?;
     runtime.block_on(async {
         // A client may leave before the handshake, and that is no error.
-        if let Ok(running) = (Server { gateway, caller, previous_call: Mutex::default(), waiting: Arc::default() })
-            .serve(rmcp::transport::io::stdio_pipes())
-            .await
+        if let Ok(running) =
+            (Server { gateway: Arc::clone(&gateway), caller, previous_call: Mutex::default(), waiting: Arc::default() })
+                .serve(rmcp::transport::io::stdio_pipes())
+                .await
         {
             let _ = running.waiting().await;
         }
     });
+    gateway.write_log();
     // Whatever is under way is safe to abandon: every write survives SIGKILL, and each server has its supervisor.
     runtime.shutdown_background();
     Ok(())
@@ -107,15 +110,25 @@ impl Server {
     ) -> Result<CallToolResponse> {
         let under_way = match (&call.request_state, self.gateway.routes.get(&tool)) {
             (Some(state), _) => self.waiting.resume(state, call.input_responses.as_ref())?,
-            (None, Some(launch)) => self.gateway.pool.call(launch, tool, arguments),
+            (None, Some(launch)) => self.gateway.pool.call(launch, tool.clone(), arguments),
             (None, None) => {
                 let id = tool.clone();
                 let launch =
                     self.blocking(self.caller(request), move |gateway, caller| gateway.route(caller, &id)).await?;
-                self.gateway.pool.call(launch, tool, arguments)
+                self.gateway.pool.call(launch, tool.clone(), arguments)
             }
         };
-        self.waiting.follow(under_way, request).await
+        let outcome = self.waiting.follow(under_way, request).await;
+        let failed = match &outcome {
+            Ok(CallToolResponse::Complete(result)) => Some(result.is_error == Some(true)),
+            Ok(_) => None,
+            Err(_) => Some(true).filter(|_| !request.ct.is_cancelled()),
+        };
+        if let Some(failed) = failed {
+            let thread = request.meta.get("threadId").and_then(Value::as_str).map(|thread| Hint::Thread(thread.into()));
+            self.gateway.log(&self.caller, thread.as_ref(), Verb::Call, tool, failed);
+        }
+        outcome
     }
 
     async fn run(&self, caller: Caller, tool: &'static Entry, arguments: Value) -> Result<CallToolResult> {

@@ -9,15 +9,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::json::{self, Content, Later, Prose, Text};
-use super::{Format, Reader, Unread};
-use crate::history::model::{Key, Role};
+use super::{Format, Reader, Unread, markup};
+use crate::history::model::{Key, Outcome, Role};
 use crate::history::recorder::Recorder;
-use crate::ids::Harness;
+use crate::ids::{Harness, Kind};
 use crate::store::Machine;
 
 pub const FORMAT: Format = Format {
     harness: Harness::ClaudeCode,
-    version: 2,
+    version: 3,
     roots,
     is_transcript,
     restore: |state| Box::new(serde_json::from_value::<ClaudeCode>(state).unwrap_or_default()),
@@ -37,7 +37,6 @@ const BOOKKEEPING: &[&str] = &[
     "agent-setting",
     "bridge-session",
     "worktree-state",
-    "pr-link",
     "tag",
     "call-started",
     "tools-used",
@@ -91,6 +90,7 @@ struct Record<'a> {
     is_compact_summary: Option<bool>,
     ai_title: Text<'a>,
     custom_title: Text<'a>,
+    pr_url: Text<'a>,
     forked_from: Later<'a>,
     message: Later<'a>,
     attachment: Later<'a>,
@@ -161,6 +161,7 @@ impl Reader for ClaudeCode {
             ("system", "away_summary") => out.say(key, Role::Summary, &json::parse::<Text>(record.content)?),
             ("system", "compact_boundary") => out.session.compacted = out.now,
             ("system", _) => {}
+            ("pr-link", _) => out.pull_request(&record.pr_url),
             ("ai-title", _) if self.has_custom_title => {}
             ("ai-title", _) => self.title(&record.ai_title, out),
             ("custom-title", _) => {
@@ -220,7 +221,7 @@ impl ClaudeCode {
             match &*block.r#type {
                 "text" | "" if &*record.r#type == "user" => self.prompt(record, key, &block.text, out),
                 "text" | "" => out.say(key, Role::Agent, &block.text),
-                "tool_use" => self.calls.begin(block, key, out),
+                "tool_use" => self.calls.begin(block, key, &record.cwd, out),
                 "tool_result" => self.calls.finish(block, key, out),
                 _ => {}
             }
@@ -241,6 +242,17 @@ impl ClaudeCode {
         } else if record.is_meta != Some(true)
             && let Some((role, words)) = user_text::read(text)
         {
+            if role == Role::Plan {
+                out.session.continues = user_text::planned_in(text).map(str::to_owned);
+            }
+            let typed = text.starts_with("<command-message>").then(|| markup::inside(text, "command-name")).flatten();
+            out.uses(
+                key,
+                key.and("command"),
+                Kind::Command,
+                typed.unwrap_or_default().trim_start_matches('/'),
+                Outcome::Ok,
+            );
             out.say(key, if role == Role::User && from_agent { Role::Task } else { role }, &words);
         }
     }

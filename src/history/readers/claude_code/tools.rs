@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Block, user_text};
-use crate::history::model::{ActionKind, Ending, Key, Outcome, Role};
+use crate::history::model::{Ending, Key, Outcome, Role};
 use crate::history::readers::json::{self, Prose, Text};
 use crate::history::readers::{Pending, markup};
 use crate::history::recorder::Recorder;
+use crate::ids::Kind;
 
 const REJECTION: &str = "The user doesn't want to";
 
@@ -46,6 +47,8 @@ struct Input<'a> {
     file_path: Text<'a>,
     command: Text<'a>,
     plan: Text<'a>,
+    skill: Text<'a>,
+    subagent_type: Text<'a>,
     old_string: Text<'a>,
     #[serde(alias = "content", alias = "new_source")]
     new_string: Text<'a>,
@@ -53,7 +56,7 @@ struct Input<'a> {
 }
 
 impl Calls {
-    pub fn begin(&mut self, block: &Block, key: Key, out: &mut Recorder) {
+    pub fn begin(&mut self, block: &Block, key: Key, cwd: &str, out: &mut Recorder) {
         let input = || json::parse_or_default::<Input>(block.input);
         let call = Key::of(&*block.id);
         let awaited = match &*block.name {
@@ -66,14 +69,28 @@ impl Calls {
                 Awaited::Outcome
             }
             "Bash" | "PowerShell" => {
-                out.act(call, key, ActionKind::Command, &input().command, Outcome::Unknown.into());
+                out.run(call, key, &input().command, cwd, Outcome::Unknown.into());
                 Awaited::Command
             }
             "AskUserQuestion" => Awaited::Answers,
-            "Task" | "Agent" => Awaited::Report,
+            "Task" | "Agent" => {
+                out.uses(call, key.and("agent"), Kind::Agent, &input().subagent_type, Outcome::Unknown);
+                Awaited::Report
+            }
+            "Skill" => {
+                let input = input();
+                out.uses(
+                    call,
+                    key,
+                    Kind::Skill,
+                    if input.skill.is_empty() { &input.command } else { &input.skill },
+                    Outcome::Unknown,
+                );
+                Awaited::Outcome
+            }
             "ExitPlanMode" | "exit_plan_mode" => return out.say(key, Role::Plan, &input().plan),
             name if name.starts_with("mcp__") => {
-                out.act(call, key, ActionKind::Tool, name, Outcome::Unknown.into());
+                out.uses(call, key, Kind::Tool, &name["mcp__".len()..].replacen("__", "/", 1), Outcome::Unknown);
                 Awaited::Outcome
             }
             _ => return,
@@ -96,11 +113,17 @@ impl Calls {
         let result = result.trim();
         let is_denied = is_error && DENIALS.iter().any(|denial| result.starts_with(denial));
         match awaited {
-            Some(Awaited::Outcome | Awaited::Command) if is_denied => out.end(call, Outcome::Denied.into()),
+            Some(Awaited::Outcome | Awaited::Command | Awaited::Report) if is_denied => {
+                out.end(call, Outcome::Denied.into())
+            }
             Some(Awaited::Outcome) => out.end(call, Outcome::Failed.into()),
             Some(Awaited::Command) => self.command_ended(call, key, result, is_error, out),
             Some(Awaited::Answers) if !is_error => out.say(key, Role::User, answers(result)),
-            Some(Awaited::Report) if !is_error => out.say(key, Role::Report, &report(result)),
+            Some(Awaited::Report) if is_error => out.end(call, Outcome::Failed.into()),
+            Some(Awaited::Report) => {
+                out.end(call, Outcome::Ok.into());
+                out.say(key, Role::Report, &report(result));
+            }
             _ => {}
         }
         if let Some(reason) = rejection_reason(result).filter(|_| is_error) {

@@ -65,6 +65,12 @@ pub fn read(text: &str) -> Option<(Role, String)> {
     }
 }
 
+/// The session whose transcript a handed-over plan points to.
+pub fn planned_in(text: &str) -> Option<&str> {
+    let (_, rest) = text.rsplit_once("read the full transcript at: ")?;
+    rest.split_once(".jsonl")?.0.rsplit(['/', '\\']).next().filter(|id| id.len() == 36)
+}
+
 /// A compaction summary without the instructions around it.
 pub fn summary(text: &str) -> &str {
     let opened = text.strip_prefix("This session is being continued").and_then(|rest| rest.split_once('\n'));

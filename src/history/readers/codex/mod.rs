@@ -19,7 +19,7 @@ use crate::store::Machine;
 
 pub const FORMAT: Format = Format {
     harness: Harness::Codex,
-    version: 2,
+    version: 3,
     roots,
     is_transcript,
     restore: |state| Box::new(serde_json::from_value::<Codex>(state).unwrap_or_default()),
@@ -109,6 +109,10 @@ struct Payload<'a> {
     action: Later<'a>,
     command: Later<'a>,
     changes: Later<'a>,
+    invocation: Later<'a>,
+    server: Later<'a>,
+    tool: Later<'a>,
+    result: Later<'a>,
     output: Later<'a>,
     aggregated_output: Later<'a>,
     #[serde(rename = "internal_chat_message_metadata_passthrough")]
@@ -158,6 +162,7 @@ impl Reader for Codex {
             ("event_msg", "agent_message") => self.messages.shown(Role::Agent, &prose(payload.message)?, key, out),
             ("event_msg", "exec_command_end") => self.calls.command_ended(&payload, out),
             ("event_msg", "patch_apply_end") => self.calls.patch_ended(&payload.call_id, &payload, out),
+            ("event_msg", "mcp_tool_call_end") => tools::tool_ended(&payload.call_id, &payload, out),
             ("event_msg", "thread_name_updated") => out.title(&payload.thread_name),
             ("event_msg", "item_completed") => self.item(&json::parse(payload.item)?, key, out)?,
             ("turn_context", _) => self.calls.move_to(&json::parse::<Text>(payload.cwd)?, out),
@@ -207,6 +212,7 @@ impl Codex {
             "AgentMessage" => self.messages.shown(Role::Agent, &prose(item.content)?, key, out),
             "Plan" => self.messages.shown(Role::Plan, &prose(item.text)?, key, out),
             "CommandExecution" => self.calls.command_ran(&id, item, out),
+            "McpToolCall" => tools::tool_ended(&id, item, out),
             "FileChange" => self.calls.patch_ended(&id, item, out),
             _ => {}
         }

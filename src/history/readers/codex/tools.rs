@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::script::{self, Script};
 use super::{CommandLine, Payload};
-use crate::history::model::{ActionKind, Ending, Key, Outcome, Role};
+use crate::history::model::{Ending, Key, Outcome, Role};
 use crate::history::projects::path;
 use crate::history::readers::Pending;
 use crate::history::readers::json::{self, Content, Prose, Text};
 use crate::history::recorder::Recorder;
+use crate::ids::Kind;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Calls {
@@ -40,6 +41,7 @@ struct Arguments<'a> {
     #[serde(alias = "cmd")]
     command: CommandLine<'a>,
     workdir: Text<'a>,
+    agent_type: Text<'a>,
     input: Text<'a>,
     #[serde(alias = "cell_id")]
     session_id: serde_json::Value,
@@ -82,6 +84,18 @@ struct Change {
     content: Option<String>,
 }
 
+/// An MCP result, which an event wraps in `Ok` or replaces with `Err`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolResult {
+    #[serde(rename = "Ok")]
+    ok: Option<Box<ToolResult>>,
+    #[serde(rename = "Err")]
+    error: Option<serde::de::IgnoredAny>,
+    #[serde(rename = "isError")]
+    is_error: bool,
+}
+
 impl Calls {
     pub fn move_to(&mut self, cwd: &str, out: &mut Recorder) {
         if !cwd.is_empty() {
@@ -112,9 +126,15 @@ impl Calls {
                 out.say(call, Role::Agent, &questions.join("\n"));
                 Awaited::Answers
             }
+            "spawn_agent" => return out.uses(call, call, Kind::Agent, &arguments().agent_type, Outcome::Unknown),
             _ => return,
         };
         self.awaited.put(&payload.call_id, awaited);
+    }
+
+    /// As far as it differs from the session's own folder.
+    fn workdir(&self, named: &str) -> String {
+        path::join(self.cwd.as_deref().unwrap_or_default(), named)
     }
 
     fn shell(&self, call: Key, arguments: &Arguments, out: &mut Recorder) -> Awaited {
@@ -123,12 +143,12 @@ impl Calls {
             self.patch(call, script::patched_files(&command), &arguments.workdir, out);
             return Awaited::Patch(call);
         }
-        out.act(call, call, ActionKind::Command, &command, Outcome::Unknown.into());
+        out.run(call, call, &command, &self.workdir(&arguments.workdir), Outcome::Unknown.into());
         Awaited::Command(call)
     }
 
     fn patch<'a>(&self, call: Key, files: impl Iterator<Item = (&'a str, &'a str)>, workdir: &str, out: &mut Recorder) {
-        let cwd = path::join(self.cwd.as_deref().or(out.session.cwd.as_deref()).unwrap_or_default(), workdir);
+        let cwd = path::join(out.session.cwd.as_deref().unwrap_or_default(), &self.workdir(workdir));
         for (file, diff) in files {
             let (file, [old, new]) = (path::join(&cwd, file), script::sides(diff));
             out.edit(call, call.and(&file), &file, Outcome::Unknown, (&old, &new));
@@ -143,7 +163,7 @@ impl Calls {
         self.patch(call, patched.filter(|(file, _)| !file.contains("${")), "", out);
         let commands = if self.has_items { Vec::new() } else { script.commands };
         for (n, command) in commands.iter().enumerate() {
-            out.act(call.and("commands"), call.nth(n), ActionKind::Command, command, Outcome::Unknown.into());
+            out.run(call.and("commands"), call.nth(n), command, &self.workdir(""), Outcome::Unknown.into());
         }
         Awaited::Script { call, commands: commands.len() }
     }
@@ -198,7 +218,8 @@ impl Calls {
             (Outcome::Denied, _) => Outcome::Denied.into(),
             (outcome, code) => Option::map_or(code, outcome.into(), Ending::exit),
         };
-        out.act(call, call, ActionKind::Command, &command_text(&json::parse_or_default(item.command)), ending);
+        let workdir = self.workdir(json::parse_or_default::<Text>(item.cwd).trim_start_matches("file://"));
+        out.run(call, call, &command_text(&json::parse_or_default(item.command)), &workdir, ending);
         out.output(call.and("output"), &json::parse_or_default::<Text>(item.aggregated_output), ending.outcome);
         self.awaited.take(id);
     }
@@ -215,6 +236,24 @@ impl Calls {
             }
         }
     }
+}
+
+/// An event names the tool under `invocation`, and an item does so itself.
+pub fn tool_ended(id: &str, event: &Payload, out: &mut Recorder) {
+    let invocation: Option<Payload> = json::parse_or_default(event.invocation);
+    let named = invocation.as_ref().unwrap_or(event);
+    let [server, tool] = [named.server, named.tool].map(|field| json::parse_or_default::<Text>(field).to_string());
+    let result: ToolResult = json::parse_or_default(event.result);
+    let has_failed =
+        status(event) == Outcome::Failed || result.error.is_some() || result.ok.as_deref().unwrap_or(&result).is_error;
+    let call = call_key(id, out);
+    out.uses(
+        call,
+        call,
+        Kind::Tool,
+        &format!("{server}/{tool}"),
+        if has_failed { Outcome::Failed } else { Outcome::Ok },
+    );
 }
 
 fn call_key(id: &str, out: &Recorder) -> Key {

@@ -26,6 +26,11 @@ impl Context<'_> {
         self.workspace.get_or_init(find).as_ref()
     }
 
+    /// What the caller's project's cards are kept under. Empty outside any project.
+    pub fn card_scope(&self) -> &str {
+        self.workspace().map_or("", |workspace| &workspace.scope)
+    }
+
     pub fn project_top(&self) -> Option<&Path> {
         self.workspace().map(|workspace| &*workspace.top)
     }
@@ -56,7 +61,7 @@ impl Context<'_> {
     }
 
     pub fn catalog(&self) -> Result<Catalog<'_>> {
-        let scope = self.workspace().map_or("", |workspace| &workspace.scope);
+        let scope = self.card_scope();
         if !self.has_refreshed.get() && held(&self.gateway.vigil).is_due() {
             match self.refresh_catalog(Depth::Glance) {
                 Ok(changes) if changes.was_busy => {

@@ -3,6 +3,7 @@
 mod cards;
 mod meaning;
 mod past;
+mod usage;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;

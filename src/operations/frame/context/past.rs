@@ -1,12 +1,15 @@
 //! A call's way to history.
 
+use std::time::Duration;
+
 use super::Context;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::archive::Session;
 use crate::history::projects::{Scope, Viewer};
 use crate::history::sync::{self, A_MOMENT, PATIENCE, Round, SourceSummary, Syncer};
 use crate::history::{caller, forget};
 use crate::operations::frame::live::Phase;
+use crate::operations::past::session_of;
 use crate::search::index::Snapshot;
 use crate::text;
 
@@ -23,20 +26,35 @@ impl Context<'_> {
 
     /// The history that a question about `project` covers, brought up to date as far as a moment allows.
     pub fn scope(&self, project: Option<&str>) -> Result<Scope> {
-        if !self.has_caught_up.replace(true) {
-            self.catch_up()?;
+        if self.has_caught_up.replace(true) {
+            return self.scope_as_it_stands(project);
         }
+        self.catch_up(false)?;
+        let scope = self.scope_as_it_stands(project)?;
+        if let Err(error) = self.syncer().commits(Some(scope.root()), Some(Duration::ZERO)) {
+            self.note(format!("New commits could not be stored: {error}"));
+        }
+        Ok(scope)
+    }
+
+    /// For a question that cannot wait the moment that a server takes to hear of a change.
+    pub fn catch_up_now(&self) -> Result<()> {
+        self.has_caught_up.set(true);
+        self.catch_up(true)
+    }
+
+    pub(super) fn scope_as_it_stands(&self, project: Option<&str>) -> Result<Scope> {
         let family = caller::own_session(self.db, &self.caller.session)?.map(|(_, family)| family);
         let (machine, settings, limits) = (&self.machine, &self.settings, self.profiles.project_limits());
         Scope::new(self.db, &Viewer { cwd: &self.caller.cwd, family, machine, settings, limits }, project)
     }
 
-    fn catch_up(&self) -> Result<()> {
+    fn catch_up(&self, is_urgent: bool) -> Result<()> {
         const BEHIND: &str = "Another process is syncing, so this may miss the very latest work.";
         let is_due = forget::is_due(self.db, &self.settings, &self.redactor)?;
         match self.gateway.live.phase() {
             Phase::Starting | Phase::Behind => self.note(BEHIND),
-            Phase::Watching if !is_due => {}
+            Phase::Watching if !is_due && !is_urgent => {}
             _ => match self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), only: None }) {
                 Ok(synced) if synced.was_busy => self.note(BEHIND),
                 Ok(synced) => self.left_work.set(synced.left > 0),
@@ -62,6 +80,15 @@ impl Context<'_> {
     pub fn own_session(&self, scope: &Scope) -> Result<Option<Session>> {
         let own = caller::own_session(self.db, &self.caller.session)?;
         Ok(own.map(|(row, _)| Session::get(self.db, scope, row)).transpose()?.flatten())
+    }
+
+    pub fn named_or_own_session(&self, scope: &Scope, id: Option<&str>) -> Result<Session> {
+        match id.filter(|id| !id.is_empty()) {
+            Some(id) => Session::find(self.db, scope, &session_of(id)),
+            None => self
+                .own_session(scope)?
+                .ok_or_else(|| Error::Arguments("Name a session, since the caller's own is not known.".into())),
+        }
     }
 
     pub fn read_index<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<Option<T>> {

@@ -13,6 +13,9 @@ use crate::search::Query;
 use crate::search::vectors::Meaning;
 use crate::settings::Weights;
 
+const HEURISTIC: &str =
+    "Decisions are heuristic: found by wording, not judged by a model. The rest is the best reasoning.";
+
 const BUDGET: usize = 4000;
 const USUAL_LIMIT: usize = 5;
 const MOST_HITS: usize = 50;
@@ -28,7 +31,7 @@ const SPARE: usize = 3;
 const FRAME: usize = 205;
 
 impl Search {
-    pub(super) fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
+    pub fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
         let model = if self.filters.semantic { cx.model()? } else { None };
         let asked = if self.r#in == Corpus::Cards { &catalog::as_task(&self.query) } else { &self.query };
         let query = &Query::parse(asked).following(&Query::subject(&self.filters.previous));
@@ -47,7 +50,7 @@ impl Search {
         let is_card_strong = results.cards.iter().any(|found| found.is_strong);
         if let Some(scope) = &scope {
             if self.r#in == Corpus::Decisions {
-                cx.note("Decisions are not extracted yet, so these are the best passages of history.");
+                cx.note(HEURISTIC);
             }
             meaning.into_iter().try_for_each(|meaning| cx.note_unembedded_turns(&meaning.model))?;
             let (filter, own) = (&narrowing.resolve(cx, scope)?, cx.own_session(scope)?);
@@ -63,6 +66,8 @@ impl Search {
                 weights,
                 scope,
                 prefers_project: self.filters.prefer_project,
+                roles: self.filters.roles,
+                wants_decisions: self.r#in == Corpus::Decisions,
                 filter,
                 own: own.as_ref(),
                 limit,
@@ -103,8 +108,10 @@ impl Search {
         let most = if self.r#in == Corpus::All { limit.min(CARDS_BESIDE_HISTORY) } else { limit };
         let limit = most * if filters.available_only { SPARE } else { 1 };
         let (kind, with_disabled) = (filters.kind, filters.include_disabled);
-        let mut cards =
-            catalog.search(cx.db, &CardQuestion { text, query, meaning, weights, kind, with_disabled, limit })?;
+        let mut cards = catalog.search(
+            cx.db,
+            &CardQuestion { text, query, meaning, weights, usage: &cx.usage()?, kind, with_disabled, limit },
+        )?;
         if filters.available_only {
             Reacher::keep_available(cx, &catalog, &mut cards, |found| &found.entry)?;
             cards.truncate(most);

@@ -7,10 +7,14 @@ use serde::Deserialize;
 use results::Results;
 
 use crate::error::{Error, Result};
+use crate::history::Role;
 use crate::ids::{Kind, named};
-use crate::operations::past::{FindActions, ListSessions, Narrowing};
-use crate::operations::{Any, Context, Effect, Operation, schema};
+use crate::operations::past::{FindActions, FindFix, ListSessions, Narrowing};
+use crate::operations::{Any, Context, Effect, Operation, Reply, schema};
 use crate::settings::Weights;
+
+/// As many sessions as fit a reply, with their requests and files.
+const LISTED: usize = 8;
 
 named! {
     #[derive(Default)]
@@ -28,7 +32,8 @@ named! {
 /// exist. Gives the answering passage and its source.
 ///
 /// History hits are grouped by session. A reply that begins `No strong match` lists only the nearest leads. An empty
-/// query lists the latest sessions that pass the filters, and so does one that only names a time, an agent or a branch.
+/// query lists the latest sessions that pass the filters, and so does one that only names a time, an agent, a file,
+/// a commit, a branch or a pull request.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
@@ -47,7 +52,7 @@ pub struct Search {
     ///
     /// At most 50.
     pub limit: Option<usize>,
-    /// kind, harness, since, until, branch, session, previous. See op:search.
+    /// kind, harness, since, until, branch, session, as_of. See op:search.
     #[serde(default)]
     pub filters: Filters,
 }
@@ -68,14 +73,17 @@ pub struct Filters {
     /// False, or the flag, searches by words alone.
     #[serde(default = "schema::yes")]
     pub semantic: bool,
+    /// Only these speakers' words are matched, if there are any.
+    #[serde(skip)]
+    pub roles: &'static [Role],
     #[serde(flatten)]
     pub history: Narrowing,
 }
 
 impl Default for Filters {
     fn default() -> Self {
-        let (kind, include_disabled, available_only, prefer_project, previous, history) = Default::default();
-        Self { kind, include_disabled, available_only, prefer_project, previous, semantic: true, history }
+        let (kind, include_disabled, available_only, prefer_project, previous, roles, history) = Default::default();
+        Self { kind, include_disabled, available_only, prefer_project, previous, semantic: true, roles, history }
     }
 }
 
@@ -97,6 +105,7 @@ impl Search {
         if self.limit == Some(0) {
             return Err(Error::Arguments("`limit` is at least 1.".into()));
         }
+        self.filters.history = self.filters.history.for_question(&self.query);
         self.r#in = match self.r#in {
             Corpus::All if self.filters.kind.is_some() => Corpus::Cards,
             Corpus::All if self.filters.history != Narrowing::default() => Corpus::History,
@@ -108,8 +117,21 @@ impl Search {
         let (limit, narrowing) = (*limit, filters.history.clone());
         let pointed_at = match self.r#in {
             Corpus::Actions => {
-                let query = Some(query.clone());
-                return cx.delegate(FindActions { query, project, limit, narrowing, ..Default::default() });
+                let words = FindActions {
+                    query: Some(query.clone()),
+                    project: project.clone(),
+                    limit,
+                    narrowing: narrowing.clone(),
+                    ..Default::default()
+                };
+                let actions = cx.delegate(words)?;
+                // What is in no path and no command line may be what a command printed.
+                let is_prose = actions.is_empty() && query.split_whitespace().count() > 2;
+                return if is_prose {
+                    cx.delegate(FindFix { query: query.clone(), project, narrowing })
+                } else {
+                    Ok(actions)
+                };
             }
             Corpus::Cards => None,
             _ if query.trim().is_empty() => Some(narrowing),
@@ -117,7 +139,9 @@ impl Search {
             _ => narrowing.pointed_at_by(query, cx, &mut project)?,
         };
         match pointed_at {
-            Some(narrowing) => cx.delegate(ListSessions { project, limit, narrowing, offset: 0 }),
+            Some(narrowing) => {
+                cx.delegate(ListSessions { project, limit: limit.or(Some(LISTED)), narrowing, offset: 0 })
+            }
             None => self.find(cx, weights).map(Any::new),
         }
     }

@@ -1,0 +1,41 @@
+//! Finds the edit that wrote each line of a file, by the line's text. Time and path alone would credit the wrong one.
+
+use foldhash::{HashMap, HashSet};
+use rusqlite::Connection;
+
+use super::archive::StoredAction;
+use super::written;
+use crate::error::Result;
+use crate::redact::Redactor;
+use crate::store::database::Sql;
+
+/// A line with fewer letters, such as `}` or `return nil`, could be anybody's. It goes with its neighbours.
+const TELLING: usize = 14;
+/// The lines each way that count as neighbours.
+const NEAR: usize = 3;
+
+/// For each line of `text`, which of `edits` wrote it. They are newest first.
+pub fn authors(db: &Connection, redactor: &Redactor, text: &str, edits: &[StoredAction]) -> Result<Vec<Option<usize>>> {
+    let mut wrote: Vec<HashSet<[u8; 4]>> = Vec::new();
+    let mut writers: HashMap<[u8; 4], Vec<usize>> = HashMap::default();
+    for (n, edit) in edits.iter().enumerate() {
+        let lines: Vec<u8> = db.value("SELECT lines FROM written WHERE action = ?", [edit.row])?.unwrap_or_default();
+        wrote.push(lines.as_chunks().0.iter().copied().collect());
+        wrote[n].iter().for_each(|line| writers.entry(*line).or_default().push(n));
+    }
+    let filled = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+    let lines: Vec<_> = filled.map(|(n, line)| (n, line, written::digest(&redactor.redact(line)))).collect();
+    let mut authors = vec![None; text.lines().count()];
+    for (at, (n, line, digest)) in lines.iter().enumerate() {
+        let around = &lines[at.saturating_sub(NEAR)..lines.len().min(at + NEAR + 1)];
+        let support = |edit: usize| around.iter().filter(|(.., digest)| wrote[edit].contains(digest)).count();
+        let candidates = writers.get(digest).into_iter().flatten().copied();
+        // A file that is written whole again repeats its lines, so the oldest edit with a line is the one that wrote it.
+        authors[*n] = if line.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING {
+            candidates.max_by_key(|edit| (support(*edit) > 1, *edit))
+        } else {
+            candidates.filter(|edit| support(*edit) > 1.min(lines.len() - 1)).max_by_key(|edit| (support(*edit), *edit))
+        };
+    }
+    Ok(authors)
+}

@@ -1,0 +1,112 @@
+//! What was decided, and what still holds. Decisions are found by their wording, so all of this is heuristic.
+
+mod cues;
+mod extract;
+mod marks;
+mod subject;
+mod update;
+
+use std::fmt;
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+pub use marks::{Mark, Marks, invalidate, restore};
+pub(super) use update::{is_current, update};
+
+use super::Role;
+use super::archive::Session;
+use super::projects::Scope;
+use crate::error::Result;
+use crate::ids::{Id, named};
+use crate::store::database::Sql;
+use crate::time::Moment;
+
+named! {
+    Standing, "a decision's standing" { Proposed, Decided, Reversed }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Decision {
+    /// That of its turn.
+    pub id: Id,
+    pub at: Moment,
+    pub role: Role,
+    pub standing: Standing,
+    pub conclusion: String,
+    pub reason: String,
+    pub rejected: String,
+    /// The turn in which the user took it up, if it began as a proposal.
+    pub approval: Option<Id>,
+    pub mark: Option<Mark>,
+    /// How well it fits the question that it was found for, from 0 to 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f32>,
+    #[serde(skip)]
+    pub turn: i64,
+    #[serde(skip)]
+    pub start: usize,
+}
+
+impl Decision {
+    /// Those of a session and its subagents, in order, as they stood when `marks` were known.
+    pub fn of_family(db: &Connection, scope: &Scope, family: i64, marks: &Marks) -> Result<Vec<Self>> {
+        let sql = "SELECT d.session, t.n, t.at, t.role, d.turn, start, conclusion, reason, rejected, approval,
+                       is_settled AND coalesce((SELECT at FROM turns WHERE session = d.session AND n = approval), t.at) < ?2
+                   FROM sessions s CROSS JOIN decisions d ON d.session = s.id CROSS JOIN turns t ON t.id = d.turn
+                   WHERE s.family = ?1 AND t.at < ?2
+                       AND (is_firm OR EXISTS (SELECT 1 FROM replacements WHERE old = d.id OR new = d.id))
+                   ORDER BY t.at, t.n, start";
+        type Stored = (i64, u32, Moment, Role, i64, u32, String, String, String, Option<u32>, bool);
+        let (mut decisions, mut session) = (Vec::new(), None::<Session>);
+        for stored in db.all::<Stored>(sql, (family, marks.known_until), |row| row.try_into())? {
+            let (row, n, at, role, turn, start, conclusion, reason, rejected, approval, is_settled) = stored;
+            if session.as_ref().is_none_or(|session| session.row != row) {
+                session = Session::get(db, scope, row)?;
+            }
+            let Some(session) = &session else { continue };
+            let mark = marks.on(turn).find(|mark| mark.sentence.as_ref().is_none_or(|it| *it == conclusion)).cloned();
+            let standing = match (&mark, is_settled) {
+                (Some(_), _) => Standing::Reversed,
+                (None, true) => Standing::Decided,
+                (None, false) => Standing::Proposed,
+            };
+            let (id, approval) = (session.turn_id(n), approval.filter(|_| is_settled).map(|n| session.turn_id(n)));
+            let start = start as usize;
+            decisions.push(Self {
+                id,
+                at,
+                role,
+                standing,
+                conclusion,
+                reason,
+                rejected,
+                approval,
+                mark,
+                confidence: None,
+                turn,
+                start,
+            });
+        }
+        Ok(decisions)
+    }
+
+    pub fn words(&self) -> String {
+        format!("{} {}", self.conclusion, self.reason)
+    }
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {} {} [{}", self.id, self.at.local().date(), self.role, self.standing)?;
+        self.approval
+            .iter()
+            .filter(|approval| **approval != self.id)
+            .try_for_each(|it| write!(out, ", approved in {it}"))?;
+        self.mark.iter().try_for_each(|mark| write!(out, ", {mark}"))?;
+        self.confidence.iter().try_for_each(|confidence| write!(out, ", confidence {confidence:.1}"))?;
+        write!(out, "]> {}", self.conclusion)?;
+        let parts = [("reason", &self.reason), ("rejected", &self.rejected)];
+        parts.iter().filter(|(_, part)| !part.is_empty()).try_for_each(|(name, part)| write!(out, " | {name}: {part}"))
+    }
+}

@@ -1,0 +1,105 @@
+//! What was run and changed after an error, until it stopped.
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::archive::{StoredAction, StoredTurn};
+use super::{ActionKind, Outcome, Role};
+use crate::error::Result;
+use crate::search::{Query, excerpt};
+
+/// Work this many turns later is about something else.
+const MOST_TURNS: u32 = 60;
+/// A later error is the same one if it has this share of the words.
+const SAME: f32 = 0.8;
+/// Programs that only look, and so neither fix an error nor show that it has stopped.
+const LOOKING: &[&str] = &[
+    "cat", "cd", "echo", "find", "grep", "head", "ls", "nl", "pwd", "rg", "sed", "sleep", "sort", "tail", "wc", "which",
+];
+const GIT_LOOKING: &[&str] = &["diff", "log", "show", "status"];
+
+#[derive(Debug, Serialize)]
+pub struct Repair {
+    /// The command that gave the error, unless the user pasted it.
+    pub failed: Option<StoredAction>,
+    /// The edits, and the commands that do more than look.
+    pub steps: Vec<StoredAction>,
+    /// The run of the same command that no longer gave it.
+    pub passed: Option<StoredAction>,
+    /// What the agent made of it.
+    #[serde(skip)]
+    pub finding: Option<StoredTurn>,
+}
+
+impl Repair {
+    pub fn after(db: &Connection, error: &StoredTurn, asked: &Query) -> Result<Self> {
+        let mut later = StoredTurn::from(db, error.session, error.n + 1, MOST_TURNS)?;
+        let recurs = |turn: &StoredTurn| {
+            let (then, now) = (asked.terms_of(&error.text), asked.terms_of(&turn.text));
+            turn.role == Role::Error && then.without(now).len() as f32 <= (1.0 - SAME) * then.len() as f32
+        };
+        let earlier = StoredAction::after_turns(db, error.session, error.n.saturating_sub(3), error.n - 1)?;
+        let mut commands = earlier.into_iter().filter(|it| error.role == Role::Error && it.kind == ActionKind::Command);
+        let failed = commands.clone().rfind(|it| it.outcome == Outcome::Failed && it.turn + 1 == error.n);
+        let failed = failed.or_else(|| commands.rfind(|it| !gist(&it.target).is_empty()));
+        // With no command to run again, the matter ends when the user speaks of something else.
+        if let Some(end) = later.iter().position(|turn| turn.role == Role::User && failed.is_none()) {
+            later.truncate(end);
+        }
+
+        let actions =
+            StoredAction::after_turns(db, error.session, error.n, later.last().map_or(error.n, |last| last.n))?;
+        let is_rerun = |action: &StoredAction| {
+            let gives_it_again = later.iter().any(|turn| turn.n == action.turn + 1 && recurs(turn));
+            action.kind == ActionKind::Command
+                && action.outcome == Outcome::Ok
+                && !gives_it_again
+                && failed.as_ref().is_some_and(|failed| is_same(&gist(&failed.target), &gist(&action.target)))
+        };
+        let end = actions.iter().position(is_rerun);
+        let passed = end.map(|end| actions[end].clone());
+        let matters = |it: &StoredAction| {
+            if it.kind == ActionKind::Command { !gist(&it.target).is_empty() } else { it.took_effect() }
+        };
+        let mut steps: Vec<_> = actions.into_iter().take(end.unwrap_or(usize::MAX)).filter(matters).collect();
+        steps.dedup_by(|a, b| a.target == b.target && a.outcome == b.outcome);
+
+        later.retain(|turn| turn.role == Role::Agent && passed.as_ref().is_none_or(|passed| turn.n <= passed.turn));
+        let finding = later.iter().rfind(|turn| excerpt::opens_with_finding(&turn.text)).or(later.last()).cloned();
+        Ok(Self { failed, steps, passed, finding })
+    }
+}
+
+/// Of the last few of `commands`, those that failed and did not pass later.
+pub fn still_failing(commands: &[StoredAction]) -> Vec<StoredAction> {
+    const LAST: usize = 15;
+    let last = &commands[commands.len().saturating_sub(LAST)..];
+    let stands = |(n, command): &(usize, &StoredAction)| {
+        let failed = gist(&command.target);
+        command.outcome == Outcome::Failed
+            && !failed.is_empty()
+            && !last[n + 1..].iter().any(|later| is_same(&failed, &gist(&later.target)))
+    };
+    last.iter().enumerate().filter(stands).map(|(_, command)| command.clone()).collect()
+}
+
+/// Each part of a command line that does more than look, as its first words without options or paths.
+fn gist(command: &str) -> Vec<Vec<&str>> {
+    let parts = command.split(['|', ';', '\n']).flat_map(|part| part.split("&&"));
+    let words =
+        parts.map(|part| part.split_whitespace().filter(|word| !word.starts_with('-') && !word.contains(['=', '>'])));
+    let is_work = |words: &Vec<&str>| match words[..] {
+        [] => false,
+        ["git", verb, ..] => !GIT_LOOKING.contains(&verb),
+        [program, ..] => !LOOKING.contains(&program),
+    };
+    words.map(|words| words.take(3).collect()).filter(is_work).collect()
+}
+
+/// `cargo test` runs all that `cargo test tax` does.
+fn is_same(failed: &[Vec<&str>], later: &[Vec<&str>]) -> bool {
+    !failed.is_empty()
+        && failed
+            .iter()
+            .all(|part| later.iter().any(|again| part.starts_with(again) && again.len() >= part.len().min(2)))
+}

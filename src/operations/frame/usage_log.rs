@@ -1,0 +1,49 @@
+//! Uses of cards, on their way to the database. No answer waits for them.
+
+use std::sync::Mutex;
+
+use super::embedding::News;
+use super::{Caller, Context, Gateway};
+use crate::catalog::usage::{Use, Verb};
+use crate::error::Result;
+use crate::history::caller::Hint;
+use crate::ids::CardId;
+use crate::store::{database, held};
+use crate::time::Moment;
+
+/// With one of their callers. All of a process's have one folder and one profile.
+#[derive(Default)]
+pub(super) struct UsageLog(Mutex<Option<(Caller, Vec<Use>)>>);
+
+impl UsageLog {
+    pub fn waiting(&self) -> Vec<Use> {
+        held(&self.0).as_ref().map(|(_, uses)| uses.clone()).unwrap_or_default()
+    }
+}
+
+impl Gateway {
+    /// `session` is for when the call says more than `caller` does.
+    pub fn log(&self, caller: &Caller, session: Option<&Hint>, verb: Verb, card: CardId, failed: bool) {
+        let session = match session.unwrap_or(&caller.session) {
+            Hint::Thread(session) | Hint::Launch { session: Some(session), .. } => session.clone(),
+            _ => format!("process {}", std::process::id()),
+        };
+        let used = Use { card, verb, session, at: Moment::now(), failed, is_here: true, turn: None };
+        let mut log = held(&self.usage.0);
+        if log.is_none() {
+            self.behind.tell(News::Usage);
+        }
+        log.get_or_insert_with(|| (caller.clone(), Vec::new())).1.push(used);
+    }
+
+    /// A home that cannot be written still answers, so a failure here is nobody's.
+    pub fn write_log(&self) {
+        let Some((caller, uses)) = held(&self.usage.0).take() else { return };
+        let write = |cx: &Context| -> Result<()> {
+            let transaction = database::begin(cx.db)?;
+            uses.iter().try_for_each(|used| used.record(cx.db, cx.card_scope(), &cx.profiles.name()))?;
+            Ok(transaction.commit()?)
+        };
+        let _ = self.enter(&caller, write);
+    }
+}

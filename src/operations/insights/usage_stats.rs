@@ -1,0 +1,83 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::habits::Habit;
+use crate::catalog::usage::{Tally, Usage};
+use crate::error::Result;
+use crate::ids::{CardId, Kind};
+use crate::operations::{Context, Effect, Operation, Reply};
+use crate::text;
+
+const USUAL_LIMIT: usize = 15;
+const MOST: usize = 200;
+
+/// List the most used tools, skills and subagents, with their failures, from histories and from the gateway's own log.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct UsageStats {
+    /// Only cards of this kind. A server counts its tools' uses.
+    kind: Option<Kind>,
+    /// Default 15, at most 200.
+    limit: Option<usize>,
+}
+
+impl Operation for UsageStats {
+    const NAME: &str = "usage_stats";
+    const EFFECT: Effect = Effect::Read;
+    const COMMANDS: &[&str] = &["usage"];
+
+    type Output = MostUsed;
+
+    fn run(self, cx: &Context) -> Result<MostUsed> {
+        cx.scope(None)?;
+        self.among(cx, &cx.usage()?)
+    }
+}
+
+impl UsageStats {
+    pub(super) fn among(self, cx: &Context, usage: &Usage) -> Result<MostUsed> {
+        let habits = Habit::all(cx, usage, self.kind == Some(Kind::Server))?.into_iter();
+        let wanted = habits.filter(|habit| self.kind.is_none_or(|kind| habit.entry.id.kind == kind));
+        let used = |habit: Habit| {
+            Some(Used { tally: usage.of(&habit.entry.id)?.clone(), sessions: habit.sessions.len(), id: habit.entry.id })
+        };
+        let mut cards: Vec<_> = wanted.filter_map(used).collect();
+        cards.sort_by_key(|card| std::cmp::Reverse((card.tally.here, card.tally.uses)));
+        cards.truncate(self.limit.unwrap_or(USUAL_LIMIT).min(MOST));
+        Ok(MostUsed { cards })
+    }
+}
+
+#[derive(Serialize)]
+pub struct MostUsed {
+    cards: Vec<Used>,
+}
+
+#[derive(Serialize)]
+struct Used {
+    id: CardId,
+    sessions: usize,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+impl fmt::Display for MostUsed {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.cards.is_empty() {
+            return writeln!(out, "None of the cards has been used yet.");
+        }
+        let row = |Used { id, sessions, tally }: &Used| {
+            let counts = [tally.here, tally.uses, *sessions, tally.failures].map(|count| count.to_string());
+            let days = [tally.last_used, tally.last_failed]
+                .map(|at| at.map(|at| at.local().date().to_string()).unwrap_or_default());
+            [id.to_string()].into_iter().chain(counts).chain(days).collect()
+        };
+        let headings =
+            ["card", "here", "in all", "sessions", "failed", "last used", "last failed"].map(String::from).into();
+        out.write_str(&text::table(&[headings].into_iter().chain(self.cards.iter().map(row)).collect::<Vec<_>>()))
+    }
+}
+
+impl Reply for MostUsed {}
