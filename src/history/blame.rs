@@ -26,16 +26,21 @@ pub fn authors(db: &Connection, redactor: &Redactor, text: &str, edits: &[Stored
     let filled = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
     let lines: Vec<_> = filled.map(|(n, line)| (n, line, written::digest(&redactor.redact(line)))).collect();
     let mut authors = vec![None; text.lines().count()];
+    let is_telling = |line: &str| line.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING;
+    let around = |at: usize| &lines[at.saturating_sub(NEAR)..lines.len().min(at + NEAR + 1)];
     for (at, (n, line, digest)) in lines.iter().enumerate() {
-        let around = &lines[at.saturating_sub(NEAR)..lines.len().min(at + NEAR + 1)];
-        let support = |edit: usize| around.iter().filter(|(.., digest)| wrote[edit].contains(digest)).count();
+        let has_company =
+            |edit: usize| around(at).iter().any(|(_, _, other)| other != digest && wrote[edit].contains(other));
         let candidates = writers.get(digest).into_iter().flatten().copied();
         // A file that is written whole again repeats its lines, so the oldest edit with a line is the one that wrote it.
-        authors[*n] = if line.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING {
-            candidates.max_by_key(|edit| (support(*edit) > 1, *edit))
-        } else {
-            candidates.filter(|edit| support(*edit) > 1.min(lines.len() - 1)).max_by_key(|edit| (support(*edit), *edit))
-        };
+        let candidates = candidates.filter(|edit| is_telling(line) || has_company(*edit));
+        authors[*n] = candidates.max_by_key(|edit| (has_company(*edit), *edit));
+    }
+    for (at, (n, _, digest)) in lines.iter().enumerate().filter(|(_, (_, line, _))| !is_telling(line)) {
+        let mut telling: Vec<_> = around(at).iter().filter(|(_, line, _)| is_telling(line)).map(|(n, ..)| *n).collect();
+        telling.sort_by_key(|other| other.abs_diff(*n));
+        let nearest = telling.into_iter().filter_map(|other| authors[other]).find(|edit| wrote[*edit].contains(digest));
+        authors[*n] = nearest.or(authors[*n]);
     }
     Ok(authors)
 }

@@ -65,7 +65,9 @@ impl Repair {
         steps.dedup_by(|a, b| a.target == b.target && a.outcome == b.outcome);
 
         later.retain(|turn| turn.role == Role::Agent && passed.as_ref().is_none_or(|passed| turn.n <= passed.turn));
-        let finding = later.iter().rfind(|turn| excerpt::opens_with_finding(&turn.text)).or(later.last()).cloned();
+        let last_edit = steps.iter().rfind(|step| step.kind != ActionKind::Command).map(|edit| edit.turn);
+        let before_it = || later.iter().rfind(|turn| Some(turn.n) <= last_edit).or(later.first());
+        let finding = later.iter().rfind(|turn| excerpt::opens_with_finding(&turn.text)).or_else(before_it).cloned();
         Ok(Self { failed, steps, passed, finding })
     }
 }

@@ -5,6 +5,8 @@
 use super::projects::path;
 
 const MOST_FILES: usize = 50;
+/// A log that is kept here for a moment is no part of the work, unless the work is here too.
+const SCRATCH: &[&str] = &["/dev/", "/tmp/", "/private/tmp/", "/var/folders/"];
 
 #[derive(Debug, PartialEq)]
 pub struct Write<'c> {
@@ -24,6 +26,7 @@ pub fn writes<'c>(command: &'c str, cwd: &str) -> Vec<Write<'c>> {
     if !["tee ", "sed ", "mv ", "cp ", ">"].iter().any(|sign| command.contains(sign)) {
         return Vec::new();
     }
+    let is_scratch = |path: &str| SCRATCH.iter().any(|folder| path.starts_with(folder) && !cwd.starts_with(folder));
     let (mut cwd, mut writes) = (Some(cwd.to_owned()), Vec::<Write>::new());
     let is_plain = |path: &str| !path.is_empty() && !path.starts_with('~') && !path.contains(['$', '*', '?', '`', '{']);
     for simple in simple_commands(command) {
@@ -42,8 +45,7 @@ pub fn writes<'c>(command: &'c str, cwd: &str) -> Vec<Write<'c>> {
             else {
                 continue;
             };
-            if !path.starts_with("/dev/") && writes.len() < MOST_FILES && writes.iter().all(|known| known.path != path)
-            {
+            if !is_scratch(&path) && writes.len() < MOST_FILES && writes.iter().all(|known| known.path != path) {
                 writes.push(Write { path, text });
             }
         }

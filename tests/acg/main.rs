@@ -2,6 +2,7 @@
 
 mod support;
 
+mod artifacts;
 mod bad_input;
 mod cards;
 mod claude_code;
@@ -9,6 +10,8 @@ mod clients;
 mod codex;
 mod command_line;
 mod concurrency;
+mod decisions;
+mod insights;
 mod layering;
 mod loading;
 mod manifest;
@@ -24,4 +27,6 @@ mod ranking;
 mod real_clients;
 mod real_servers;
 mod search;
+mod sessions;
 mod sync;
+mod tracing;

@@ -30,11 +30,26 @@ fn the_fixture_corpus_is_ranked_answered_and_declined() {
     let report = sandbox.json(&format!("eval {QUESTIONS} --details"));
     let [keyword, semantic] = [0, 1].map(|arm| &report["arms"][arm]["kinds"]);
     for figures in [&keyword["words"], &semantic["words"], &semantic["paraphrase"]] {
-        assert_eq!((mean(figures, "hit@1"), mean(figures, "answered")), (1.0, 1.0), "{report:#}");
+        assert_eq!(
+            (mean(figures, "hit@1"), mean(figures, "answered")),
+            (1.0, 1.0),
+            "{}",
+            sandbox.acg(&format!("eval {QUESTIONS} --details"))
+        );
     }
     assert!(mean(&keyword["paraphrase"], "hit@1") <= 0.5);
-    assert_eq!(mean(&semantic["words"], "declined wrongly"), 0.0, "{report:#}");
-    assert_eq!(mean(&semantic["absent"], "declined rightly"), 1.0, "{report:#}");
+    assert_eq!(
+        mean(&semantic["words"], "declined wrongly"),
+        0.0,
+        "{}",
+        sandbox.acg(&format!("eval {QUESTIONS} --details"))
+    );
+    assert_eq!(
+        mean(&semantic["absent"], "declined rightly"),
+        1.0,
+        "{}",
+        sandbox.acg(&format!("eval {QUESTIONS} --details"))
+    );
 }
 
 #[test]

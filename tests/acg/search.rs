@@ -26,6 +26,7 @@ fn the_reply_holds_the_cause_with_its_provenance() {
          session:019f0000-1111-7000 (codex, shop@clock) 2026-03-05 The sync test is flaky. Why?\n\
          turn:019f0000-1111-7000/1 user> The sync test is flaky. Why?\n\
          turn:019f0000-1111-7000/2 agent> It reads the wall clock twice, so it fails across midnight.\n\n\
+         Note: By keyword only; `acg backfill` adds meaning.\n\
          Next: load turn:019f0000-1111-7000/1 for the turns around it."
     );
 }
@@ -115,7 +116,7 @@ fn an_unrelated_question_is_declined() {
     let sandbox = home(&[("aaaa1111", "The heron cache expires hourly."), ("bbbb2222", "Tax is rounded once.")]);
     assert!(sandbox.acg("search how is the kubernetes ingress cache configured").starts_with("No strong match"));
     assert_eq!(sandbox.output("search kubernetes").status.code(), Some(1));
-    holds!(sandbox.acg("search --in decisions heron"), "aaaa1111", "Decisions are not extracted yet");
+    holds!(sandbox.acg("search --in decisions heron"), "aaaa1111", "Decisions are heuristic");
 }
 
 #[test]

@@ -41,7 +41,9 @@ pub enum Cue {
     Fillers,
     /// Is about how the session is run, not about the work.
     Chores,
-    /// Says that a thing is only one copy of what it is named after.
+    /// Makes a question one of what to do next, and not of how the work should be.
+    Procedure,
+    /// Says that a thing is only one copy or one use of what it is named after.
     Copies,
     Approves,
     Objects,

@@ -11,6 +11,8 @@ use crate::text;
 
 /// A longer prompt is mostly something pasted, and its words are not the user's.
 const LONGEST_PROMPT: usize = 2000;
+/// A bare "Use this" decides. A longer one with no reason or alternative is more likely a line of instructions.
+const AN_ORDER: usize = 70;
 const LONGEST_PART: usize = 400;
 const VERBS: &[Cue] = &[Cue::Replaces, Cue::Drops, Cue::Chooses, Cue::Adds];
 
@@ -60,7 +62,8 @@ fn answer_to(question: &str, answer: &str) -> Option<Statement> {
     let conclusion = format!("{} → {}", text::line(question, LONGEST_PART / 2), text::line(answer, LONGEST_PART));
     let chosen = Cued::new(answer);
     let takes = Subject::of(&chosen, chosen.clause(0), true);
-    let is_choice = !answer.contains('?') && !Cued::new(&conclusion).has(Cue::Chores);
+    let is_choice =
+        !answer.contains('?') && Cued::new(&conclusion).within(&[Cue::Chores, Cue::Procedure], 0..usize::MAX).is_none();
     is_choice.then(|| Statement { conclusion, is_firm: true, takes, ..Statement::default() })
 }
 
@@ -96,13 +99,22 @@ fn trigger(role: Role, sentence: &Cued) -> Option<(Cue, Range<usize>, bool)> {
         let resolves = sentence.after(Cue::Resolves, 0);
         let verb = resolves.as_ref().and_then(|at| sentence.next(VERBS, at.end)).or_else(|| sentence.next(VERBS, 0));
         let is_weighed = resolves.is_some() || has_ground || sentence.has(Cue::Instead);
-        let verb = verb.map(|(cue, at)| (cue, at, cue != Cue::Adds && (is_weighed || cue != Cue::Drops)));
+        let verb = verb.map(|(cue, at)| {
+            (cue, at, cue != Cue::Adds && (is_weighed || cue != Cue::Drops && sentence.text.len() <= AN_ORDER))
+        });
         let otherwise = resolves.filter(|_| sentence.has(Cue::Instead)).map(|at| (Cue::Chooses, at, true));
         return told.or_else(|| anywhere(&[Cue::Refuses, Cue::Prefers])).or(verb).or(otherwise);
     }
     let work = || sentence.next(VERBS, 0).or_else(|| sentence.within(&[Cue::Did, Cue::Prefers], 0..usize::MAX));
-    let work = || work().map(|(cue, at)| (cue, at, has_ground && cue != Cue::Adds));
-    told.or_else(|| anywhere(&[Cue::Recommends])).or_else(work)
+    // "Now replace it, since…" is the agent telling itself its next step.
+    let is_step = role == Role::Agent
+        && sentence.within(&[Cue::Fillers], 0..1).is_some_and(|(_, filler)| {
+            sentence.within(&[Cue::Did], filler.clone()).is_none() && sentence.next(VERBS, filler.end).is_some()
+        });
+    let work = || work().map(|(cue, at)| (cue, at, has_ground && cue != Cue::Adds && !is_step));
+    // Advice to test or to look into something is no choice between ways.
+    let is_choice = |at: &Range<usize>| has_ground || sentence.within(VERBS, at.start..at.end + 2).is_some();
+    told.or_else(|| anywhere(&[Cue::Recommends]).filter(|(_, at, _)| is_choice(at))).or_else(work)
 }
 
 fn read(role: Role, sentence: &Cued) -> Option<Statement> {

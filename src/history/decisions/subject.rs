@@ -33,7 +33,7 @@ impl Subject {
         }
         let purpose =
             sentence.next(&[Cue::Purpose], clause.end).map(|(_, cue)| &sentence.text[sentence.clause(cue.end)]);
-        let purpose = purpose.map(terms).unwrap_or_default();
+        let purpose = text.split_once(" to `").map(|(_, place)| place).or(purpose).map(terms).unwrap_or_default();
         if let Some(key) = name(text) {
             return Some(Self { key, terms: Vec::new(), purpose });
         }

@@ -62,6 +62,10 @@ impl Cues {
             Some((place, (*named.entry(name).or_insert_with(|| find(&bare, name).map(&mut take)))?))
         });
         let projects = projects.collect();
+        // In "what did we find about…" the verb only asks.
+        let asking =
+            bare.iter().position(|word| word == "about").filter(|at| (3..=5).contains(at) && bare[0] == "what");
+        terms = asking.map_or(terms, |about| terms.union(query.terms_of(&bare[about - 1])));
         let subject: Vec<_> = words.iter().zip(&taken).filter(|(_, taken)| !**taken).map(|(word, _)| *word).collect();
         let wants_latest = bare.iter().any(|word| LATEST.contains(&word.as_str()));
         Self { harness, projects, period, terms, wants_latest, subject: subject.join(" ") }

@@ -142,7 +142,13 @@ impl Gatherer<'_> {
                 .filter(|(span, _)| span.contains(&decision.start))
                 .map(|(_, relevance)| *relevance)
                 .fold(0.0, f32::max);
-            let fit = (OWN_WORDS * self.quoter.share_of(&decision.words()) + (1.0 - OWN_WORDS) * there).min(1.0);
+            // A decision is also about what the one that it replaces was about.
+            let replaced =
+                self.marks.all.iter().filter(|mark| mark.successor.is_some_and(|(turn, _)| turn == decision.turn));
+            let replaced =
+                replaced.filter(|mark| mark.reason == decision.conclusion).filter_map(|mark| mark.sentence.clone());
+            let words: Vec<_> = replaced.chain([decision.words()]).collect();
+            let fit = (OWN_WORDS * self.quoter.share_of(&words.join(" ")) + (1.0 - OWN_WORDS) * there).min(1.0);
             decision.confidence = (fit >= BEARS && there > 0.0).then_some(fit * standing);
         }
         decisions.retain(|decision| decision.confidence.is_some());

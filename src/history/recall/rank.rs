@@ -31,6 +31,10 @@ const RARE_WORD: f32 = 0.43;
 const WORDINESS: f32 = 0.2;
 const ENOUGH: f32 = 1.35;
 
+/// Those figures are for so many passages or more. With fewer, down to the second number, likeness counts for more.
+const MANY_PASSAGES: f32 = 20_000.0;
+const FEW_PASSAGES: f32 = 100.0;
+
 pub struct Ranking {
     pub families: Vec<Family>,
     pub worth: Vec<f32>,
@@ -101,7 +105,9 @@ fn fits(index: &Snapshot, question: &Question, query: &Query, matches: &Matches,
     let best = held().map(|terms| terms.share_of(&worth)).fold(0.0, f32::max);
     let share = best.midpoint(held().fold(TermSet::default(), TermSet::union).share_of(&worth));
     let (rare_words, caution) = (best * worth.iter().sum::<f32>() / rarity(0, index.len()), question.weights.caution);
-    match family.likeness {
+    // The nearest of many passages is nearer by chance than the nearest of few, by the root of the logarithm.
+    let surprise = (MANY_PASSAGES.ln() / (index.len() as f32).clamp(FEW_PASSAGES, MANY_PASSAGES).ln()).sqrt();
+    match family.likeness.map(|likeness| likeness * surprise) {
         None => share >= MOST_OF_IT * caution,
         Some(likeness) => {
             share >= NEARLY_ALL * caution

@@ -13,10 +13,13 @@ use crate::history::repair::Repair;
 use crate::operations::layers::{Corpus, Filters, Search};
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::search::Query;
+use crate::settings::Weights;
 use crate::text;
 
 /// The last of them, since those are what worked.
 const STEPS: usize = 14;
+/// An error must match more closely than a question must.
+const CAUTION: f32 = 1.3;
 
 /// For a pasted error, find what an agent ran and changed until it stopped.
 #[derive(Deserialize, JsonSchema)]
@@ -42,10 +45,15 @@ impl Operation for FindFix {
     fn run(self, cx: &Context) -> Result<Fixes> {
         let Self { query, project, narrowing } = self;
         let asked = Query::parse(&query);
-        let filters =
-            Filters { semantic: false, roles: &[Role::Error, Role::User], history: narrowing, ..Filters::default() };
-        let search = Search { query, r#in: Corpus::History, project, limit: Some(3), filters };
-        let results = search.find(cx, &cx.settings.ranking)?;
+        let weights = Weights { caution: cx.settings.ranking.caution * CAUTION, ..cx.settings.ranking };
+        let among = |roles| {
+            let filters = Filters { semantic: false, roles, history: narrowing.clone(), ..Filters::default() };
+            let (query, project) = (query.clone(), project.clone());
+            Search { query, r#in: Corpus::History, project, limit: Some(3), filters }.find(cx, &weights)
+        };
+        // A command printed it, or else the user pasted it.
+        let printed = among(&[Role::Error])?;
+        let results = if printed.is_strong { printed } else { among(&[Role::User])? };
         let mut fixes = Vec::new();
         // An error that is only like it has another fix, so a rival counts only if it matches as well.
         for hit in results.hits.iter().filter(|hit| results.is_strong && hit.score >= 0.9 * results.hits[0].score) {
