@@ -19,6 +19,8 @@ pub enum Cue {
     Adds,
     Drops,
     Replaces,
+    /// Makes a recommendation a choice, as the verbs do.
+    Options,
     /// Stands between what is replaced and what replaces it.
     Replacement,
     Prefers,

@@ -93,12 +93,14 @@ fn prose(role: Role, text: &str) -> Vec<Statement> {
 /// The cue that makes a sentence a decision, and whether it is firm.
 fn trigger(role: Role, sentence: &Cued) -> Option<(Cue, Range<usize>, bool)> {
     let anywhere = |cues: &[Cue]| sentence.within(cues, 0..usize::MAX).map(|(cue, at)| (cue, at, true));
-    let has_ground = sentence.has(Cue::Because) || sentence.has(Cue::InPlaceOf);
+    // In "since it was renamed, …" the work is the reason, and has none.
+    let is_grounded =
+        |at: &Range<usize>| sentence.after(Cue::Because, at.end).is_some() || sentence.has(Cue::InPlaceOf);
     let told = anywhere(&[Cue::Chose]).or_else(|| sentence.next(&[Cue::Labels], 0).map(|(cue, at)| (cue, at, true)));
     if role == Role::User {
         let resolves = sentence.after(Cue::Resolves, 0);
         let verb = resolves.as_ref().and_then(|at| sentence.next(VERBS, at.end)).or_else(|| sentence.next(VERBS, 0));
-        let is_weighed = resolves.is_some() || has_ground || sentence.has(Cue::Instead);
+        let is_weighed = resolves.is_some() || is_grounded(&(0..0)) || sentence.has(Cue::Instead);
         let verb = verb.map(|(cue, at)| {
             (cue, at, cue != Cue::Adds && (is_weighed || cue != Cue::Drops && sentence.text.len() <= AN_ORDER))
         });
@@ -111,9 +113,11 @@ fn trigger(role: Role, sentence: &Cued) -> Option<(Cue, Range<usize>, bool)> {
         && sentence.within(&[Cue::Fillers], 0..1).is_some_and(|(_, filler)| {
             sentence.within(&[Cue::Did], filler.clone()).is_none() && sentence.next(VERBS, filler.end).is_some()
         });
-    let work = || work().map(|(cue, at)| (cue, at, has_ground && cue != Cue::Adds && !is_step));
+    let work = || work().map(|(cue, at)| (cue, at.clone(), is_grounded(&at) && cue != Cue::Adds && !is_step));
     // Advice to test or to look into something is no choice between ways.
-    let is_choice = |at: &Range<usize>| has_ground || sentence.within(VERBS, at.start..at.end + 2).is_some();
+    let is_choice = |at: &Range<usize>| {
+        is_grounded(at) || sentence.within(&[VERBS, &[Cue::Options]].concat(), at.start..at.end + 2).is_some()
+    };
     told.or_else(|| anywhere(&[Cue::Recommends]).filter(|(_, at, _)| is_choice(at))).or_else(work)
 }
 
