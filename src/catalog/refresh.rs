@@ -14,6 +14,7 @@ use super::crawl::{Asset, Crawl, Problem};
 use super::registry::Registry;
 use super::{Card, Index, bootstrap};
 use crate::error::Result;
+use crate::history::projects::path;
 use crate::ids::Kind;
 use crate::redact::Redactor;
 use crate::settings::Settings;
@@ -34,9 +35,14 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(top: PathBuf, name: &str, root: &str) -> Self {
-        let name = Card::new(Kind::Folder, &name.replace(['/', ':', '.'], "-"), "").id.name;
-        Self { top, scope: format!("{name}-{:08x}", xxh3_64(root.as_bytes()) as u32), name }
+    /// `project` is its remote, or else its root.
+    pub fn new(top: PathBuf, project: &str) -> Self {
+        let name = Card::new(Kind::Folder, &path::last(project).replace([':', '.'], "-"), "").id.name;
+        Self { top, scope: format!("{name}-{:08x}", xxh3_64(project.as_bytes()) as u32), name }
+    }
+
+    pub fn scope_of(project: &str) -> String {
+        Self::new(PathBuf::new(), project).scope
     }
 }
 

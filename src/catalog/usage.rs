@@ -59,6 +59,11 @@ impl Use {
     }
 }
 
+/// Drops the log of one project.
+pub fn forget(db: &Connection, scope: &str) -> Result<()> {
+    db.run("DELETE FROM usage WHERE scope = ?", [scope]).map(drop)
+}
+
 /// The same for a card's id as for any client's spelling of it. To Claude Code, a command is a skill.
 pub fn key(id: &CardId) -> String {
     let kind = if id.kind == Kind::Command { Kind::Skill } else { id.kind };

@@ -50,10 +50,10 @@ impl Repair {
         let actions =
             StoredAction::after_turns(db, error.session, error.n, later.last().map_or(error.n, |last| last.n))?;
         let is_rerun = |action: &StoredAction| {
-            let gives_it_again = later.iter().any(|turn| turn.n == action.turn + 1 && recurs(turn));
+            let printed = later.iter().find(|turn| turn.n == action.turn + 1 && turn.role == Role::Error);
             action.kind == ActionKind::Command
                 && action.outcome == Outcome::Ok
-                && !gives_it_again
+                && printed.is_none_or(|printed| !is_piped(action) && !recurs(printed))
                 && failed.as_ref().is_some_and(|failed| is_same(&gist(&failed.target), &gist(&action.target)))
         };
         let end = actions.iter().position(is_rerun);
@@ -72,17 +72,29 @@ impl Repair {
     }
 }
 
-/// Of the last few of `commands`, those that failed and did not pass later.
-pub fn still_failing(commands: &[StoredAction]) -> Vec<StoredAction> {
+/// Of the last few of `commands`, those that failed and were not run again.
+pub fn still_failing(db: &Connection, commands: &[StoredAction]) -> Result<Vec<StoredAction>> {
     const LAST: usize = 15;
-    let last = &commands[commands.len().saturating_sub(LAST)..];
-    let stands = |(n, command): &(usize, &StoredAction)| {
-        let failed = gist(&command.target);
-        command.outcome == Outcome::Failed
-            && !failed.is_empty()
-            && !last[n + 1..].iter().any(|later| is_same(&failed, &gist(&later.target)))
-    };
-    last.iter().enumerate().filter(stands).map(|(_, command)| command.clone()).collect()
+    let (last, mut failing) = (&commands[commands.len().saturating_sub(LAST)..], Vec::new());
+    for (n, command) in last.iter().enumerate() {
+        let (work, mut later) = (gist(&command.target), last[n + 1..].iter());
+        let is_last_run = !work.is_empty() && !later.clone().any(|later| is_same(&work, &gist(&later.target)));
+        // An error is a turn, so it is this command's only if no other command stands between them.
+        let could_print = is_piped(command) && later.next().is_none_or(|next| next.turn != command.turn);
+        let printed =
+            could_print.then(|| StoredTurn::numbered(db, command.session, command.turn + 1)).transpose()?.flatten();
+        if is_last_run && command.outcome == Outcome::Failed {
+            failing.push(command.clone());
+        } else if is_last_run && printed.is_some_and(|turn| turn.role == Role::Error) {
+            failing.push(StoredAction { outcome: Outcome::Failed, exit_code: None, ..command.clone() });
+        }
+    }
+    Ok(failing)
+}
+
+/// Its exit code is then that of `tail` or `grep`, and only what it printed tells how it went.
+pub fn is_piped(command: &StoredAction) -> bool {
+    command.target.replace("||", "").contains('|')
 }
 
 /// Each part of a command line that does more than look, as its first words without options or paths.

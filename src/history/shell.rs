@@ -20,6 +20,8 @@ struct Simple<'c> {
     words: Vec<String>,
     redirected: Vec<String>,
     document: &'c str,
+    /// How many subshells it is in.
+    depth: usize,
 }
 
 pub fn writes<'c>(command: &'c str, cwd: &str) -> Vec<Write<'c>> {
@@ -27,9 +29,12 @@ pub fn writes<'c>(command: &'c str, cwd: &str) -> Vec<Write<'c>> {
         return Vec::new();
     }
     let is_scratch = |path: &str| SCRATCH.iter().any(|folder| path.starts_with(folder) && !cwd.starts_with(folder));
-    let (mut cwd, mut writes) = (Some(cwd.to_owned()), Vec::<Write>::new());
+    // By depth, since a subshell's `cd` ends with it.
+    let (mut folders, mut writes) = (vec![Some(cwd.to_owned())], Vec::<Write>::new());
     let is_plain = |path: &str| !path.is_empty() && !path.starts_with('~') && !path.contains(['$', '*', '?', '`', '{']);
     for simple in simple_commands(command) {
+        folders.resize(simple.depth + 1, folders[folders.len() - 1].clone());
+        let cwd = &mut folders[simple.depth];
         let words: Vec<_> = simple
             .words
             .iter()
@@ -37,7 +42,7 @@ pub fn writes<'c>(command: &'c str, cwd: &str) -> Vec<Write<'c>> {
             .skip_while(|it| ["sudo", "git", "then", "do"].contains(it))
             .collect();
         if let ["cd", folder] = words[..] {
-            cwd = Some(path::join(cwd.as_deref().unwrap_or_default(), folder)).filter(|_| is_plain(folder));
+            *cwd = Some(path::join(cwd.as_deref().unwrap_or_default(), folder)).filter(|_| is_plain(folder));
         }
         let text = if matches!(words.first(), Some(&"cat" | &"tee")) { simple.document } else { "" };
         for file in simple.redirected.iter().cloned().chain(operands(&words)).filter(|file| is_plain(file)) {
@@ -104,7 +109,8 @@ fn simple_commands(mut rest: &str) -> Vec<Simple<'_>> {
                 (all[owner].document, rest) = rest.split_at(length);
             }
             if first == '\n' || !first.is_whitespace() {
-                all.push(Simple::default());
+                let depth = (all[current].depth + usize::from(first == '(')).saturating_sub(usize::from(first == ')'));
+                all.push(Simple { depth, ..Simple::default() });
             }
         } else {
             let (word, after) = word(rest);
@@ -143,6 +149,7 @@ mod tests {
                 "cd src; sed -i '' -e 's/a>b/c/' a.rs b.rs | sudo tee -a /etc/hosts",
                 "/w/src/a.rs, /w/src/b.rs, /etc/hosts",
             ),
+            ("(cd src && echo > in); echo > out", "/w/src/in, /w/out"),
             ("git mv a.rs b.rs\ncp -r c d/", "/w/b.rs, /w/a.rs, /w/d/c"),
             ("python3 - <<'E'\nif a > b: pass\nE\necho \"a > b\" # > c", ""),
             ("sed -n 1p a; echo > $OUT; cd $D; echo > y; mv *.rs z/", ""),

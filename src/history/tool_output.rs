@@ -15,7 +15,7 @@ const LAST_LINES: usize = 2;
 /// Strict enough for the output of commands that succeeded, such as a test run piped into `tail`, or `cat` of code.
 static CERTAIN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?m)^(?:error(?:\[\w+\])?: |[Ee]rror: |ERROR[: ]|fatal: |panic: |\s*--- FAIL|FAIL(?:ED)?\b|\(fail\) |npm (?:ERR!|error) |[\w.]+(?:Error|Exception): |thread '.*panicked|\S+[:)] (?:fatal )?error(?: TS\d+)?: )",
+        r"(?m)^(?:error(?:\[\w+\])?: |[Ee]rror: |ERROR[: ]|fatal: |panic: |\s*--- FAIL|FAIL(?:ED)?\b|\(fail\) |test result: FAILED|=+ \d+ failed|Tests: +\d+ failed|npm (?:ERR!|error) |[\w.]+(?:Error|Exception): |thread '.*panicked|\S+[:)] (?:fatal )?error(?: TS\d+)?: )",
     )
 });
 

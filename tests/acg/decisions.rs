@@ -112,6 +112,13 @@ fn marks_made_by_hand_last_and_can_be_undone() {
 }
 
 #[test]
+fn a_mark_by_hand_lifts_a_detected_one_that_says_the_opposite() {
+    let sandbox = reversal();
+    sandbox.acg("invalidate turn:new/1 --by turn:old/1");
+    assert_eq!(decisions(&sandbox, "Redis"), ["turn:old/1 decided", "turn:new/1 reversed"]);
+}
+
+#[test]
 fn a_mark_shows_nothing_of_what_is_private_or_forgotten() {
     let sandbox = reversal();
     Claude::new("secret").at("/work/bank").user("The vault moves to Zurich.").save(&sandbox);

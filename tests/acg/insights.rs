@@ -37,6 +37,7 @@ fn histories_show_use_and_failure_and_rank_the_cards() {
         sandbox.acg("search --in cards charts"),
         "Cards:\nskill:lone - Draws charts. (used 4 times here)\nskill:beta"
     );
+    holds!(sandbox.acg("usage"), "tool:tracker/find");
     sandbox.repository("bank", "https://example.com/a/bank");
     holds!(sandbox.at("bank").acg("describe skill:lone"), "used 4 times elsewhere");
     sandbox.settings("private: [shop]");
@@ -79,4 +80,15 @@ fn loads_and_proxied_calls_are_logged_and_outlive_a_rebuild() {
     sandbox.acg("sync --rebuild");
     let alpha = &sandbox.json("usage --kind skill")["cards"][0];
     assert_eq!((&alpha["id"], &alpha["uses"], &alpha["looks"]), (&json!("skill:alpha"), &json!(1), &json!(1)));
+}
+
+#[test]
+fn forgetting_a_project_forgets_what_was_used_there() {
+    let sandbox = home();
+    Claude::new("work").at(&sandbox.repository("bank", "https://example.com/a/bank")).user("Audit it.").save(&sandbox);
+    let here = sandbox.at("bank");
+    here.acg("load skill:alpha");
+    holds!(here.acg("usage"), "skill:alpha");
+    here.acg("forget --project bank");
+    holds!(here.acg("usage"); not "skill:alpha");
 }

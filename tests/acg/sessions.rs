@@ -37,9 +37,9 @@ fn a_handoff_has_every_part_within_any_budget() {
     }
     let session = session.user("Now port the exporter as well.").tool(
         "Bash",
-        json!({ "command": "cargo test" }),
-        "Exit code 1\nfailed",
-        true,
+        json!({ "command": "cargo test | tail" }),
+        "test result: FAILED",
+        false,
     );
     session.agent(&"The exporter still blocks. ".repeat(200)).save(&sandbox);
     for budget in [1200, 4000] {
@@ -50,7 +50,7 @@ fn a_handoff_has_every_part_within_any_budget() {
             "Port the importer",
             "port the exporter",
             "still blocks",
-            "run cargo test [exit 1]",
+            "run cargo test | tail [failed]",
             "Tokio",
             "src/part0.rs"
         );

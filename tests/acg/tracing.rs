@@ -41,6 +41,15 @@ fn blame_goes_by_the_text_and_not_by_who_touched_the_file_last() {
     holds!(here.acg("blame tax.rs:7"), "No strong match");
     holds!(here.acg("blame tax.rs"), "wrote 1-3", "wrote 4-6"; not "copier");
     holds!(here.error("blame tax.rs:8"), "has 7 lines");
+    let edit = json!({ "file_path": format!("{shop}/tax.rs"), "old_string": "percent", "new_string": "points" });
+    let patch = json!([{ "lines": ["-    cents * rate_in_percent() / 100", "+    cents * rate_in_points() / 100"] }]);
+    let result = json!({
+        "type": "user", "message": { "content": [{ "type": "tool_result", "tool_use_id": "t" }] },
+        "toolUseResult": { "filePath": format!("{shop}/tax.rs"), "structuredPatch": patch },
+    });
+    Claude::new("tweaker").at(&shop).on("2026-07-01").call("t", "Edit", edit).record(result).save(&sandbox);
+    sandbox.write("shop/tax.rs", VAT.replace("percent", "points"));
+    holds!(here.acg("blame tax.rs:2"), "session:tweaker");
     sandbox.write("shop/moved.rs", VAT);
     holds!(here.acg("blame moved.rs:2"), "session:taxer", "in tax.rs");
 }

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, Params, Row};
 
 use super::{Session, Unpacked};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::history::Role;
 use crate::history::projects::Scope;
 use crate::ids::Id;
@@ -95,13 +95,13 @@ impl StoredTurn {
         !self.text.starts_with('!') && subject.iter().filter(|term| routine.index_of(&term.text).is_none()).count() > 1
     }
 
-    /// Something was asked, and answered or acted on.
+    /// Something was asked and answered, or something was changed.
     pub fn has_content(db: &Connection, session: i64) -> Result<bool> {
-        let sql = "SELECT 1 FROM turns WHERE session = ?1 AND role IN ('agent', 'plan')
-                   UNION ALL SELECT 1 FROM actions WHERE session = ?1 AND +kind != 'tool' LIMIT 1";
-        let is_asked = Self::request_before(db, session, u32::MAX)?
-            .is_some_and(|request| request.is_substantial() || request.text.starts_with('/'));
-        Ok(is_asked && db.value::<bool>(sql, [session])?.is_some())
+        let has = |sql| Ok::<_, Error>(db.value::<bool>(sql, [session])?.is_some());
+        let request = Self::request_before(db, session, u32::MAX)?;
+        let is_asked = request.is_some_and(|request| request.is_substantial() || request.text.starts_with('/'));
+        Ok(is_asked && has("SELECT 1 FROM turns WHERE session = ? AND role IN ('agent', 'plan')")?
+            || has("SELECT 1 FROM actions WHERE session = ? AND +kind IN ('edit', 'write') AND outcome = 'ok'")?)
     }
 
     /// The id of the turn with this row, if the viewer may see it.

@@ -38,7 +38,7 @@ pub enum Cue {
     Purpose,
     /// Ends a clause.
     Breaks,
-    /// Makes what follows it uncertain, or an example.
+    /// Makes what follows it uncertain, an example, or somebody else's view.
     Hedges,
     Fillers,
     /// Is about how the session is run, not about the work.
@@ -49,6 +49,8 @@ pub enum Cue {
     Copies,
     Approves,
     Objects,
+    /// Takes back what its sentence says.
+    Retracts,
 }
 
 static PHRASES: LazyLock<(AhoCorasick, Vec<Cue>)> = LazyLock::new(|| {

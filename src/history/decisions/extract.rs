@@ -47,7 +47,12 @@ pub fn statements(role: Role, text: &str) -> Vec<Statement> {
 /// Whether a user's turn takes up what was just proposed.
 pub fn is_approval(text: &str) -> bool {
     let cued = Cued::new(&text[..text.floor_char_boundary(200)]);
-    cued.within(&[Cue::Approves], 0..1).is_some() && !cued.has(Cue::Objects) && !cued.text.contains('?')
+    let Some((_, opening)) = cued.within(&[Cue::Approves], 0..1) else { return false };
+    // "Ok" also just opens a sentence. It approves when it stands alone, or when more approval follows.
+    let rest = cued.text[opening.end..].split(['.', '!', '\n']).next().unwrap_or_default();
+    let is_plain =
+        Query::subject(rest).terms.is_empty() || cued.next(&[Cue::Approves, Cue::Resolves], opening.end).is_some();
+    is_plain && cued.within(&[Cue::Objects, Cue::Retracts], 0..usize::MAX).is_none() && !cued.text.contains('?')
 }
 
 /// Codex gives each answer under a name such as `token_location`.
@@ -97,6 +102,12 @@ fn trigger(role: Role, sentence: &Cued) -> Option<(Cue, Range<usize>, bool)> {
     let is_grounded =
         |at: &Range<usize>| sentence.after(Cue::Because, at.end).is_some() || sentence.has(Cue::InPlaceOf);
     let told = anywhere(&[Cue::Chose]).or_else(|| sentence.next(&[Cue::Labels], 0).map(|(cue, at)| (cue, at, true)));
+    // In "we decided to drop it", it is the verb that says what was decided.
+    let told = told.map(|(cue, at, _)| {
+        let after = at.end + if sentence.text[at.end..].starts_with(" to ") { 3 } else { 0 };
+        let (cue, at) = sentence.next(VERBS, after).unwrap_or((cue, at));
+        (cue, at, true)
+    });
     if role == Role::User {
         let resolves = sentence.after(Cue::Resolves, 0);
         let verb = resolves.as_ref().and_then(|at| sentence.next(VERBS, at.end)).or_else(|| sentence.next(VERBS, 0));
@@ -130,6 +141,7 @@ fn read(role: Role, sentence: &Cued) -> Option<Statement> {
     let least = if role == Role::User { 1 } else { 2 };
     if is_log
         || is_chore
+        || sentence.after(Cue::Retracts, at.end).is_some()
         || sentence.within(&[Cue::Hedges], 0..at.start).is_some()
         || Query::subject(&text[at.end..]).terms.len() < least
     {
@@ -193,6 +205,7 @@ mod tests {
                 "I chose BLAKE3 hashes rather than SHA-256||SHA-256",
             ),
             (Role::User, r#""Which port?"="8080 (Recommended)", "Commit now?"="Yes""#, "Which port? → 8080||"),
+            (Role::User, "We decided not to use JWT for logins.", "We decided not to use JWT for logins||JWT"),
             (Role::User, "token_location: Header only", "token_location → Header only||"),
             (
                 Role::User,
@@ -214,10 +227,22 @@ mod tests {
             "If it is slow, we should use Redis instead of SQLite.",
             "```\nuse redis instead of sqlite because it is fast\n```",
             "It shows the id instead of the name.",
+            "A colleague said we should use Jest instead of Vitest.",
+            "We should use Jest instead of Vitest, or no, forget it.",
             "Keep in mind that the use case is small.",
         ] {
             assert_eq!([Role::User, Role::Agent, Role::Plan].map(|role| firm(role, text)), ["", "", ""], "{text}");
         }
+    }
+
+    #[test]
+    fn only_plain_assent_approves() {
+        assert!(["yes please", "OK. Then update the docs.", "ok, do that and add a test"].into_iter().all(is_approval));
+        assert!(
+            !["ok I need to sleep on that", "Yes that is a bad idea", "sure?", "yesterday"]
+                .into_iter()
+                .any(is_approval)
+        );
     }
 
     proptest::proptest! {

@@ -104,11 +104,16 @@ impl Marks {
 /// Marks a turn by hand, in place of any mark that it has.
 pub fn invalidate(db: &Connection, turn: i64, successor: Option<i64>, reason: &str) -> Result<()> {
     let transaction = database::begin(db)?;
-    let sql = "WITH RECURSIVE later(turn) AS (
-                   VALUES (?1) UNION SELECT successor FROM marks JOIN later USING (turn) WHERE is_manual
-               ) SELECT 1 FROM later WHERE turn = ?2";
-    if db.value::<bool>(sql, (successor, turn))?.is_some() {
+    let sql = "WITH RECURSIVE later(turn, by_hand) AS (
+                   VALUES (?1, 1) UNION SELECT successor, by_hand AND is_manual FROM marks JOIN later USING (turn)
+               ) SELECT by_hand FROM later WHERE turn = ?2";
+    let leads_back: Vec<bool> = db.column(sql, (successor, turn))?;
+    if leads_back.contains(&true) {
         refuse!("That would make a cycle: a turn cannot be replaced by itself, or by one that it replaces.");
+    }
+    // A person's word outweighs a detected mark that says the opposite.
+    if let Some(successor) = successor.filter(|_| !leads_back.is_empty()) {
+        restore(db, successor)?;
     }
     let sql = "INSERT OR REPLACE INTO invalidations
                SELECT key, (SELECT key FROM turns WHERE id = ?2), ?3, ?4, 0 FROM turns WHERE id = ?1";

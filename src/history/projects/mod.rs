@@ -143,6 +143,11 @@ impl Projects {
         self.members.iter().filter(|member| member.id != HERE).count()
     }
 
+    /// The remote or the root of the project that `place` is in.
+    pub fn key(&self, place: PlaceId) -> &str {
+        self.member(place).map_or("", |member| &member.project)
+    }
+
     pub fn are_one(&self, a: PlaceId, b: PlaceId) -> bool {
         self.member(a).zip(self.member(b)).is_some_and(|(a, b)| a.project == b.project)
     }

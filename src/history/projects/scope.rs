@@ -112,7 +112,8 @@ impl Scope {
     /// To the project that `place` is in, whatever was asked about before.
     pub fn narrow_to(&mut self, place: PlaceId) {
         self.standings.iter_mut().filter(|it| **it == Standing::Elsewhere).for_each(|it| *it = Standing::Within);
-        self.narrow(&self.projects.member(place).map(|member| member.project.clone()).unwrap_or_default());
+        let project = self.projects.key(place).to_owned();
+        self.narrow(&project);
     }
 
     pub fn visible_places(&self) -> impl Iterator<Item = PlaceId> {

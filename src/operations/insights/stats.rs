@@ -27,12 +27,12 @@ impl Operation for Stats {
 
     fn run(self, cx: &Context) -> Result<Summary> {
         let sessions = Session::count_by_harness(cx.db, &cx.scope(Some("*"))?)?;
-        let (catalog, usage) = (cx.catalog()?, cx.usage()?);
+        let (catalog, usage, anywhere) = (cx.catalog()?, cx.usage()?, cx.usage_anywhere()?);
         let mut unused = Vec::new();
         for entry in catalog.list(Some(Kind::Server), false)? {
             let is_listed = !matches!(entry.status, Some(Status::Latent | Status::Off | Status::Missing));
             let Some(mut card) =
-                catalog.card(&entry, &cx.redactor).ok().filter(|_| is_listed && usage.of(&entry.id).is_none())
+                catalog.card(&entry, &cx.redactor).ok().filter(|_| is_listed && anywhere.of(&entry.id).is_none())
             else {
                 continue;
             };

@@ -1,10 +1,11 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
+use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::habits::Habit;
-use crate::catalog::usage::{Tally, Usage};
+use crate::catalog::usage::{self, Tally, Usage, Verb};
 use crate::error::Result;
 use crate::ids::{CardId, Kind};
 use crate::operations::{Context, Effect, Operation, Reply};
@@ -38,12 +39,23 @@ impl Operation for UsageStats {
 
 impl UsageStats {
     pub(super) fn among(self, cx: &Context, usage: &Usage) -> Result<MostUsed> {
-        let habits = Habit::all(cx, usage, self.kind == Some(Kind::Server))?.into_iter();
-        let wanted = habits.filter(|habit| self.kind.is_none_or(|kind| habit.entry.id.kind == kind));
-        let used = |habit: Habit| {
-            Some(Used { tally: usage.of(&habit.entry.id)?.clone(), sessions: habit.sessions.len(), id: habit.entry.id })
+        let catalog = cx.catalog()?;
+        let carded: HashMap<_, _> =
+            catalog.list(None, true)?.into_iter().map(|entry| (usage::key(&entry.id), entry.id)).collect();
+        let mut sessions: BTreeMap<String, (CardId, HashSet<&str>)> = BTreeMap::new();
+        for used in usage.uses.iter().filter(|used| used.verb != Verb::Describe) {
+            // A tool that has no card is shown all the same, unless a profile may be hiding it under another spelling.
+            let id = used.card.server().filter(|_| self.kind == Some(Kind::Server)).unwrap_or(used.card.clone());
+            let key = usage::key(&id);
+            let id = carded.get(&key).cloned().or((!cx.profiles.name_cards() && cx.profiles.admit(&id)).then_some(id));
+            if let Some(id) = id.filter(|id| self.kind.map_or(id.kind != Kind::Op, |kind| id.kind == kind)) {
+                sessions.entry(key).or_insert((id, HashSet::default())).1.insert(&used.session);
+            }
+        }
+        let used = |(id, sessions): (CardId, HashSet<&str>)| {
+            Some(Used { tally: usage.of(&id)?.clone(), sessions: sessions.len(), id })
         };
-        let mut cards: Vec<_> = wanted.filter_map(used).collect();
+        let mut cards: Vec<_> = sessions.into_values().filter_map(used).collect();
         cards.sort_by_key(|card| std::cmp::Reverse((card.tally.here, card.tally.uses)));
         cards.truncate(self.limit.unwrap_or(USUAL_LIMIT).min(MOST));
         Ok(MostUsed { cards })
@@ -66,13 +78,13 @@ struct Used {
 impl fmt::Display for MostUsed {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if self.cards.is_empty() {
-            return writeln!(out, "None of the cards has been used yet.");
+            return writeln!(out, "No tool, skill or subagent has been used yet.");
         }
         let row = |Used { id, sessions, tally }: &Used| {
             let counts = [tally.here, tally.uses, *sessions, tally.failures].map(|count| count.to_string());
             let days = [tally.last_used, tally.last_failed]
                 .map(|at| at.map(|at| at.local().date().to_string()).unwrap_or_default());
-            [id.to_string()].into_iter().chain(counts).chain(days).collect()
+            [text::line(&id.to_string(), 70)].into_iter().chain(counts).chain(days).collect()
         };
         let headings =
             ["card", "here", "in all", "sessions", "failed", "last used", "last failed"].map(String::from).into();

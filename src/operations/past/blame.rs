@@ -60,13 +60,21 @@ impl Operation for Blame {
         let authors_among = |file| -> Result<_> {
             let filter =
                 ActionFilter { file, kinds: &[ActionKind::Edit, ActionKind::Write], ..ActionFilter::default() };
-            let edits = StoredAction::find(cx.db, &scope, &SessionFilter::default(), &filter, MOST_EDITS)?;
-            let authors = blame::authors(cx.db, &cx.redactor, &text, &edits)?.into_iter();
+            let mut edits = StoredAction::find(cx.db, &scope, &SessionFilter::default(), &filter, MOST_EDITS)?;
+            let is_namesake = |edit: &StoredAction| {
+                top.as_ref().and_then(|top| path::below(top, &edit.target)).is_some_and(|it| it != tail)
+            };
+            edits.retain(|edit| file.is_none() || !is_namesake(edit));
+            let all = blame::authors(cx.db, &cx.redactor, &text, &edits)?;
+            // One line that another file has too is chance. A run of them has moved.
+            let runs = all.chunk_by(|a, b| a == b);
+            let authors = runs.flat_map(|run| run.iter().map(|edit| edit.filter(|_| file.is_some() || run.len() > 1)));
             let asked = (1..).zip(authors).filter(|(n, _)| line.is_none_or(|line| line == *n));
             Ok(asked.filter_map(|(n, edit)| Some((n, edits[edit?].clone()))).collect::<Vec<(usize, _)>>())
         };
         let mut written = authors_among(Some(tail))?;
-        if written.is_empty() && tail != whole {
+        let has_moved = written.is_empty() && tail != whole;
+        if has_moved {
             written = authors_among(None)?;
         }
         let mut authors: Vec<Author> = Vec::new();
@@ -83,6 +91,9 @@ impl Operation for Blame {
                 let (at, file) = (edit.at, edit.seen_from(&session.cwd).target);
                 authors.push(Author { lines: vec![n], turn, at, file, request, said, session, cause });
             }
+        }
+        if has_moved && !authors.is_empty() {
+            cx.note("This text was written in another file, and has been moved or copied.");
         }
         authors.sort_by_key(|author| std::cmp::Reverse(author.lines.len()));
         let next = match authors.first() {

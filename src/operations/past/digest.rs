@@ -77,7 +77,7 @@ impl Digest {
             files: StoredAction::files(db, &family, Period::ALWAYS, &session.cwd)?,
             commands: commands.len(),
             failed_commands: commands.iter().filter(|command| command.outcome == Outcome::Failed).count(),
-            still_failing: repair::still_failing(&commands),
+            still_failing: repair::still_failing(db, &commands)?,
             published: published.iter().rev().map(name).collect(),
             parent: session.parent.and_then(id_of).transpose()?,
             subagents: family

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::history::Role;
 use crate::history::archive::{Session, StoredAction, StoredTurn};
 use crate::history::recall::Passage;
-use crate::history::repair::Repair;
+use crate::history::repair::{self, Repair};
 use crate::operations::layers::{Corpus, Filters, Search};
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::search::Query;
@@ -108,6 +108,9 @@ impl fmt::Display for Fixes {
         }
         repair.steps.iter().skip(skipped).take(STEPS).try_for_each(|step| writeln!(out, "{}", line(step)))?;
         match &repair.passed {
+            Some(passed) if repair::is_piped(passed) => {
+                writeln!(out, "\nNo error showed in the piped output of:\n{}", line(passed))
+            }
             Some(passed) => writeln!(out, "\nIt had stopped at:\n{}", line(passed)),
             None => writeln!(out, "\nNo later run shows that it stopped."),
         }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::narrowing::session_of;
-use crate::catalog::{Depth, Index};
+use crate::catalog::{Depth, Index, Workspace, usage};
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
 use crate::history::forget;
@@ -40,6 +40,7 @@ impl Operation for Forget {
     type Output = Forgotten;
 
     fn run(self, cx: &Context) -> Result<Forgotten> {
+        let mut projects = Vec::new();
         let (rows, what, command) = match (self.id, self.project, self.secret) {
             (None, None, Some(secret)) => return string(cx, secret.trim()),
             (Some(id), None, None) => {
@@ -67,12 +68,16 @@ impl Operation for Forget {
                         "Other projects that `{project}` could name, such as those in its subfolders, are kept."
                     ));
                 }
+                projects =
+                    scope.within().0.into_iter().map(|place| Workspace::scope_of(scope.projects.key(place))).collect();
                 let what = format!("the {} of {}", text::count(rows.len(), "session"), scope.reach);
                 (rows, what, format!("--project {}", text::shell_word(&project)))
             }
             _ => return Err(Error::Arguments("Give exactly one of a session's id, a project and a secret.".into())),
         };
         cx.consent(format!("Erase {what} for good?"), format!("acg forget {command}"))?;
+        // First, so that erasing the sessions erases these bytes too.
+        projects.iter().try_for_each(|scope| usage::forget(cx.db, scope))?;
         Ok(Forgotten::Sessions { sessions: rows.len(), turns: forget::sessions(cx.db, cx.home, &rows)? })
     }
 }

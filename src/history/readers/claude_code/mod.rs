@@ -94,6 +94,7 @@ struct Record<'a> {
     forked_from: Later<'a>,
     message: Later<'a>,
     attachment: Later<'a>,
+    tool_use_result: Later<'a>,
     content: Later<'a>,
 }
 
@@ -222,7 +223,7 @@ impl ClaudeCode {
                 "text" | "" if &*record.r#type == "user" => self.prompt(record, key, &block.text, out),
                 "text" | "" => out.say(key, Role::Agent, &block.text),
                 "tool_use" => self.calls.begin(block, key, &record.cwd, out),
-                "tool_result" => self.calls.finish(block, key, out),
+                "tool_result" => self.calls.finish(block, record.tool_use_result, key, out),
                 _ => {}
             }
         }

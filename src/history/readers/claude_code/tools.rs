@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Block, user_text};
 use crate::history::model::{Ending, Key, Outcome, Role};
-use crate::history::readers::json::{self, Prose, Text};
+use crate::history::readers::json::{self, Later, Prose, Text};
 use crate::history::readers::{Pending, markup};
 use crate::history::recorder::Recorder;
 use crate::ids::Kind;
@@ -35,6 +35,8 @@ pub struct Calls {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Awaited {
     Outcome,
+    /// An edit so small that it may be a part of a line. Its result has the whole line.
+    SmallEdit(Key),
     Command,
     Answers,
     Report,
@@ -55,6 +57,19 @@ struct Input<'a> {
     edits: Vec<Input<'a>>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Edited<'a> {
+    file_path: Text<'a>,
+    structured_patch: Vec<Hunk<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Hunk<'a> {
+    lines: Vec<Text<'a>>,
+}
+
 impl Calls {
     pub fn begin(&mut self, block: &Block, key: Key, cwd: &str, out: &mut Recorder) {
         let input = || json::parse_or_default::<Input>(block.input);
@@ -66,7 +81,8 @@ impl Calls {
                 let old = all().map(|edit| &*edit.old_string).collect::<Vec<_>>().join("\n");
                 let new = all().map(|edit| &*edit.new_string).collect::<Vec<_>>().join("\n");
                 out.edit(call, key, &input.file_path, Outcome::Unknown, (&old, &new));
-                Awaited::Outcome
+                let is_small = !input.old_string.is_empty() && input.old_string.lines().count() <= 2;
+                if is_small { Awaited::SmallEdit(key) } else { Awaited::Outcome }
             }
             "Bash" | "PowerShell" => {
                 out.run(call, key, &input().command, cwd, Outcome::Unknown.into());
@@ -98,12 +114,22 @@ impl Calls {
         self.awaited.put(&block.id, awaited);
     }
 
-    pub fn finish(&mut self, block: &Block, key: Key, out: &mut Recorder) {
+    pub fn finish(&mut self, block: &Block, details: Later, key: Key, out: &mut Recorder) {
         let call = Key::of(&*block.tool_use_id);
         let awaited = self.awaited.take(&block.tool_use_id);
         let is_error = block.is_error == Some(true);
         match (awaited, is_error) {
             (None, false) => return,
+            (Some(Awaited::SmallEdit(edit)), false) => {
+                out.end(call, Outcome::Ok.into());
+                let Edited { file_path, structured_patch } = json::parse_or_default(details);
+                let side = |sign| {
+                    let lines =
+                        structured_patch.iter().flat_map(|hunk| &hunk.lines).filter_map(|line| line.strip_prefix(sign));
+                    lines.collect::<Vec<_>>().join("\n")
+                };
+                return out.edit(call, edit, &file_path, Outcome::Ok, (&side('-'), &side('+')));
+            }
             (Some(Awaited::Outcome), false) => return out.end(call, Outcome::Ok.into()),
             _ => {}
         }
@@ -113,10 +139,8 @@ impl Calls {
         let result = result.trim();
         let is_denied = is_error && DENIALS.iter().any(|denial| result.starts_with(denial));
         match awaited {
-            Some(Awaited::Outcome | Awaited::Command | Awaited::Report) if is_denied => {
-                out.end(call, Outcome::Denied.into())
-            }
-            Some(Awaited::Outcome) => out.end(call, Outcome::Failed.into()),
+            Some(_) if is_denied => out.end(call, Outcome::Denied.into()),
+            Some(Awaited::Outcome | Awaited::SmallEdit(_)) => out.end(call, Outcome::Failed.into()),
             Some(Awaited::Command) => self.command_ended(call, key, result, is_error, out),
             Some(Awaited::Answers) if !is_error => out.say(key, Role::User, answers(result)),
             Some(Awaited::Report) if is_error => out.end(call, Outcome::Failed.into()),

@@ -1,5 +1,6 @@
 //! Codex: one JSONL rollout for each thread, holding both what the model saw and what the user was shown.
 
+mod mcp;
 mod messages;
 mod script;
 mod tools;
@@ -162,7 +163,7 @@ impl Reader for Codex {
             ("event_msg", "agent_message") => self.messages.shown(Role::Agent, &prose(payload.message)?, key, out),
             ("event_msg", "exec_command_end") => self.calls.command_ended(&payload, out),
             ("event_msg", "patch_apply_end") => self.calls.patch_ended(&payload.call_id, &payload, out),
-            ("event_msg", "mcp_tool_call_end") => tools::tool_ended(&payload.call_id, &payload, out),
+            ("event_msg", "mcp_tool_call_end") => mcp::tool_ended(&payload.call_id, &payload, out),
             ("event_msg", "thread_name_updated") => out.title(&payload.thread_name),
             ("event_msg", "item_completed") => self.item(&json::parse(payload.item)?, key, out)?,
             ("turn_context", _) => self.calls.move_to(&json::parse::<Text>(payload.cwd)?, out),
@@ -212,7 +213,7 @@ impl Codex {
             "AgentMessage" => self.messages.shown(Role::Agent, &prose(item.content)?, key, out),
             "Plan" => self.messages.shown(Role::Plan, &prose(item.text)?, key, out),
             "CommandExecution" => self.calls.command_ran(&id, item, out),
-            "McpToolCall" => tools::tool_ended(&id, item, out),
+            "McpToolCall" => mcp::tool_ended(&id, item, out),
             "FileChange" => self.calls.patch_ended(&id, item, out),
             _ => {}
         }

@@ -84,18 +84,6 @@ struct Change {
     content: Option<String>,
 }
 
-/// An MCP result, which an event wraps in `Ok` or replaces with `Err`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ToolResult {
-    #[serde(rename = "Ok")]
-    ok: Option<Box<ToolResult>>,
-    #[serde(rename = "Err")]
-    error: Option<serde::de::IgnoredAny>,
-    #[serde(rename = "isError")]
-    is_error: bool,
-}
-
 impl Calls {
     pub fn move_to(&mut self, cwd: &str, out: &mut Recorder) {
         if !cwd.is_empty() {
@@ -238,29 +226,11 @@ impl Calls {
     }
 }
 
-/// An event names the tool under `invocation`, and an item does so itself.
-pub fn tool_ended(id: &str, event: &Payload, out: &mut Recorder) {
-    let invocation: Option<Payload> = json::parse_or_default(event.invocation);
-    let named = invocation.as_ref().unwrap_or(event);
-    let [server, tool] = [named.server, named.tool].map(|field| json::parse_or_default::<Text>(field).to_string());
-    let result: ToolResult = json::parse_or_default(event.result);
-    let has_failed =
-        status(event) == Outcome::Failed || result.error.is_some() || result.ok.as_deref().unwrap_or(&result).is_error;
-    let call = call_key(id, out);
-    out.uses(
-        call,
-        call,
-        Kind::Tool,
-        &format!("{server}/{tool}"),
-        if has_failed { Outcome::Failed } else { Outcome::Ok },
-    );
-}
-
-fn call_key(id: &str, out: &Recorder) -> Key {
+pub fn call_key(id: &str, out: &Recorder) -> Key {
     Key::of(&out.session.native_id).and(id)
 }
 
-fn status(item: &Payload) -> Outcome {
+pub fn status(item: &Payload) -> Outcome {
     match &*json::parse_or_default::<Text>(item.status) {
         "completed" => Outcome::Ok,
         "failed" => Outcome::Failed,

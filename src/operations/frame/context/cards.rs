@@ -18,10 +18,7 @@ impl Context<'_> {
         let find = || {
             let top = projects::checkout(&self.caller.cwd, &self.machine).unwrap_or(self.caller.cwd.clone());
             let place = Place::inspect(&top.to_string_lossy(), &self.machine);
-            (!self.machine.home.starts_with(&top)).then(|| {
-                let project = place.remote.unwrap_or(place.root);
-                Workspace::new(top, projects::path::last(&project), &project)
-            })
+            (!self.machine.home.starts_with(&top)).then(|| Workspace::new(top, &place.remote.unwrap_or(place.root)))
         };
         self.workspace.get_or_init(find).as_ref()
     }

@@ -11,15 +11,24 @@ use crate::ids::CardId;
 impl Context<'_> {
     /// As history stood at the last sync, so that a question about cards waits for none.
     pub fn usage(&self) -> Result<Usage> {
+        self.gather_usage(false)
+    }
+
+    /// Hidden projects' too, so it is only for knowing what has no use at all.
+    pub fn usage_anywhere(&self) -> Result<Usage> {
+        self.gather_usage(true)
+    }
+
+    fn gather_usage(&self, with_hidden: bool) -> Result<Usage> {
         let scope = self.scope_as_it_stands(None)?;
         let hides_nothing = self.settings.private.is_empty() && self.profiles.project_limits().is_empty();
-        let mut uses = Use::recorded(self.db, self.card_scope(), hides_nothing)?;
+        let mut uses = Use::recorded(self.db, self.card_scope(), with_hidden || hides_nothing)?;
         uses.extend(self.gateway.usage.waiting());
         let is_anywhere = self.card_scope().is_empty();
         for (action, session, place) in StoredAction::calls(self.db, REMEMBERED)? {
             let (standing, failed) = (scope.standing(place), action.outcome == Outcome::Failed);
             let is_here = is_anywhere || standing == Standing::Within && scope.reach.is_project();
-            let card = action.target.parse().ok().filter(|_| standing != Standing::Hidden);
+            let card = action.target.parse().ok().filter(|_| with_hidden || standing != Standing::Hidden);
             uses.extend(card.map(|card| Use {
                 card,
                 verb: Verb::Call,
