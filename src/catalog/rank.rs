@@ -32,7 +32,8 @@ pub struct CardQuestion<'a> {
     pub query: &'a Query,
     pub meaning: Option<&'a Meaning<'a>>,
     pub weights: &'a Weights,
-    pub usage: &'a Usage,
+    /// It is gathered only if there are cards that it could move.
+    pub usage: &'a dyn Fn() -> Result<Usage>,
     pub kind: Option<Kind>,
     pub with_disabled: bool,
     pub limit: usize,
@@ -114,10 +115,16 @@ impl Catalog<'_> {
         }
         let (nudges, caution) =
             (Nudges::load(db, question.query, question.weights.feedback)?, question.weights.caution);
+        let usage = found
+            .iter()
+            .any(|found| found.entry.id.kind != Kind::Op)
+            .then(question.usage)
+            .transpose()?
+            .unwrap_or_default();
         for found in &mut found {
             found.score *= nudges.factor(&found.entry.id.within(&found.entry.scope));
-            found.score *= question.usage.factor(&found.entry.id);
-            found.usage = question.usage.of(&found.entry.id).filter(|_| found.entry.id.kind != Kind::Op).cloned();
+            found.score *= usage.factor(&found.entry.id);
+            found.usage = usage.of(&found.entry.id).filter(|_| found.entry.id.kind != Kind::Op).cloned();
             found.is_strong = found.likeness >= Some(ALIKE * caution) || found.wording.share >= STRONG * caution;
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));

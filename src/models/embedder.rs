@@ -1,6 +1,7 @@
 //! Runs a sentence model in ONNX form.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
@@ -10,18 +11,16 @@ use std::thread;
 use rten::{ModelOptions, RunOptions, ThreadPool};
 use rten_tensor::NdTensor;
 use rten_tensor::prelude::*;
-use tokenizers::{EncodeOptions, Override, Tokenizer, TruncationParams};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
+use super::tokenizer::Tokenizer;
 use super::{Vector, prose};
 use crate::error::{At, Error, Result};
 use crate::settings::{EmbedderChoice, Pooling};
 
 pub(super) const TOKENIZER: &str = "tokenizer.json";
 
-/// Sentence models are trained on texts no longer than this, and their cost grows faster than length.
-const MOST_TOKENS: usize = 256;
-/// More than any that many tokens spell.
+/// More than the tokens that are used can spell.
 const MOST_BYTES: usize = 4096;
 
 thread_local! {
@@ -47,14 +46,10 @@ pub struct Embedder {
 
 impl Embedder {
     pub(super) fn load(folder: &Path, choice: &EmbedderChoice) -> Result<Self> {
-        let (model, tokenizer) = thread::scope(|scope| {
-            let tokenizer = scope.spawn(|| read(&folder.join(TOKENIZER), tokenizers::from_bytes));
-            let model = read(&folder.join(&choice.file), |bytes| {
-                ModelOptions::with_all_ops().prepack_weights(true).load(bytes)
-            });
-            (model, tokenizer.join().expect("reading catches its panics"))
-        });
-        let ((model, first), (tokenizer, second)) = (model?, tokenizer?);
+        let (tokenizer, second) = read(&folder.join(TOKENIZER), Tokenizer::read)?;
+        let (model, first) = read(&folder.join(&choice.file), |path| {
+            ModelOptions::with_all_ops().prepack_weights(true).load_file(path)
+        })?;
         let digest = xxh3_64_with_seed(&first.to_le_bytes(), second) as i64;
         Ok(Self { model, tokenizer, choice: choice.clone(), digest })
     }
@@ -85,19 +80,9 @@ impl Embedder {
     fn embed(&self, prefix: &str, text: &str) -> Result<Vector> {
         let text = format!("{prefix}{}", prose::of(&text[..text.floor_char_boundary(MOST_BYTES)]));
         // A text that the tokenizer cannot read means nothing. It must not hold up the texts behind it.
-        let tokens = guarded(|| self.tokens(&text)).or_else(|_| guarded(|| self.tokens("")));
+        let tokens = guarded(|| self.tokenizer.tokens(&text)).or_else(|_| guarded(|| self.tokenizer.tokens("")));
         let vector = tokens.and_then(|tokens| guarded(|| self.run(tokens)));
         vector.map_err(|cause| Error::Model(format!("{} does not run as a sentence model: {cause}", self.choice.model)))
-    }
-
-    fn tokens(&self, text: &str) -> tokenizers::Result<Vec<i32>> {
-        let (mut truncation, mut options) = (TruncationParams::default(), EncodeOptions::default());
-        truncation.max_length = MOST_TOKENS;
-        (options.truncation, options.padding) = (truncation.into(), Override::Off);
-        // "[SEP]" in a text is text.
-        options.encode_special_tokens = true;
-        let encodings = self.tokenizer.encode(text, &options).wait()?;
-        Ok(encodings.iter().flat_map(|encoding| encoding.ids()).map(|id| *id as i32).collect())
     }
 
     fn run(&self, tokens: Vec<i32>) -> Result<Vector, Box<dyn std::error::Error>> {
@@ -122,10 +107,12 @@ impl Embedder {
 }
 
 /// What `parse` makes of a file, and the file's digest.
-fn read<T, E: ToString>(path: &Path, parse: impl FnOnce(Vec<u8>) -> Result<T, E>) -> Result<(T, u64)> {
-    let bytes = fs::read(path).at(path).map_err(|error| Error::Model(error.to_string()))?;
-    let digest = xxh3_64(&bytes);
-    let parsed = guarded(|| parse(bytes));
+fn read<T, E: ToString>(path: &Path, parse: impl FnOnce(&Path) -> Result<T, E>) -> Result<(T, u64)> {
+    let mut digest = Xxh3::new();
+    let copied =
+        File::open(path).and_then(|file| io::copy(&mut BufReader::with_capacity(128 << 10, file), &mut digest));
+    copied.at(path).map_err(|error| Error::Model(error.to_string()))?;
+    let (digest, parsed) = (digest.digest(), guarded(|| parse(path)));
     Ok((parsed.map_err(|cause| Error::Model(format!("{} is damaged: {cause}", path.display())))?, digest))
 }
 

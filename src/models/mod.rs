@@ -5,6 +5,7 @@ mod hub;
 mod installed;
 mod prose;
 mod resident;
+mod tokenizer;
 mod vector;
 
 pub use embedder::{Embedder, Pace};

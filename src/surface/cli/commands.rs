@@ -1,5 +1,6 @@
 //! Commands and flags, made from the table of operations, and read back into an operation's arguments.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -22,7 +23,19 @@ const GROUPS: &[(&str, &str)] = &[
 const SECRET: &str = "secret";
 const ALL_PROJECTS: &str = "all-projects";
 
-pub fn all() -> Command {
+/// Making every command takes longer than running many, so only those that `line` could name are made.
+pub fn for_line(line: &[OsString]) -> Command {
+    let has = |word: &str| line.iter().any(|typed| typed == word);
+    let named: Vec<_> = TABLE
+        .iter()
+        .filter(|entry| entry.commands.iter().filter_map(|words| words.split(' ').next()).any(has))
+        .collect();
+    let some = of(named.into_iter());
+    // Help and mistakes are answered with all of them in view.
+    if some.clone().try_get_matches_from(line).is_ok() { some } else { of(TABLE.iter()) }
+}
+
+fn of<'e>(entries: impl Iterator<Item = &'e Entry>) -> Command {
     let global = |name: &'static str, help: &'static str| {
         Arg::new(name).long(name).help(help).global(true).help_heading("Global options")
     };
@@ -49,7 +62,7 @@ pub fn all() -> Command {
         .subcommand(
             Command::new("mcp").about("Serve the five tools over stdio. This is what you register in an agent."),
         );
-    for entry in TABLE {
+    for entry in entries {
         let schema = (entry.schema)();
         for words in entry.commands {
             root = match words.split_once(' ') {
@@ -153,6 +166,6 @@ pub fn chosen(matches: &ArgMatches) -> Result<Option<(&'static Entry, Value)>> {
 mod tests {
     #[test]
     fn the_table_makes_a_sound_command_line() {
-        super::all().debug_assert();
+        super::for_line(&[]).debug_assert();
     }
 }

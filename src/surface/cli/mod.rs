@@ -32,7 +32,7 @@ pub fn main() -> ExitCode {
             ExitCode::from(CANNOT_RUN)
         });
     }
-    let matches = commands::all().get_matches();
+    let matches = commands::for_line(&env::args_os().collect::<Vec<_>>()).get_matches();
     run(&matches).unwrap_or_else(|error| {
         terminal::complain(&error, matches.get_flag("json"));
         ExitCode::from(FAILURE)

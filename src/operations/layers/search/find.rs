@@ -40,6 +40,11 @@ impl Search {
         let narrowing = &self.filters.history;
         let scope = (self.r#in != Corpus::Cards).then(|| narrowing.scope(cx, self.project.as_deref())).transpose()?;
         let cues = scope.as_ref().map(|scope| Cues::read(text, query, Some(scope))).unwrap_or_default();
+        if model.is_some() && cx.is_command() {
+            // What needs no model is done while it loads.
+            scope.iter().try_for_each(|_| cx.read_index(|_| Ok(())).map(drop))?;
+            matches!(self.r#in, Corpus::All | Corpus::Cards).then(|| cx.catalog()).transpose()?;
+        }
         let meaning = cx.meaning(model.as_ref(), if cues.subject.is_empty() { text } else { &cues.subject })?;
         let meaning = meaning.as_ref().filter(|_| !query.terms.is_empty());
 
@@ -110,7 +115,7 @@ impl Search {
         let (kind, with_disabled) = (filters.kind, filters.include_disabled);
         let mut cards = catalog.search(
             cx.db,
-            &CardQuestion { text, query, meaning, weights, usage: &cx.usage()?, kind, with_disabled, limit },
+            &CardQuestion { text, query, meaning, weights, usage: &|| cx.usage(), kind, with_disabled, limit },
         )?;
         if filters.available_only {
             Reacher::keep_available(cx, &catalog, &mut cards, |found| &found.entry)?;
