@@ -49,6 +49,8 @@ pub enum Cue {
     Copies,
     Approves,
     Objects,
+    /// Says what the agent is about to look at.
+    Announces,
     /// Takes back what its sentence says.
     Retracts,
 }

@@ -141,7 +141,7 @@ fn read(role: Role, sentence: &Cued) -> Option<Statement> {
     let least = if role == Role::User { 1 } else { 2 };
     if is_log
         || is_chore
-        || sentence.after(Cue::Retracts, at.end).is_some()
+        || sentence.within(&[Cue::Retracts, Cue::Announces], at.end..usize::MAX).is_some()
         || sentence.within(&[Cue::Hedges], 0..at.start).is_some()
         || Query::subject(&text[at.end..]).terms.len() < least
     {
