@@ -114,6 +114,8 @@ pub enum Event {
     Action(Action),
     /// The end of a call that began before this stretch of the transcript.
     Ending(Key, Ending),
+    /// A better account of what an earlier edit wrote.
+    Written(Key, Written),
 }
 
 #[derive(Debug)]

@@ -68,7 +68,12 @@ impl<'a> Recorder<'a> {
         self.record(call, key, kind, target, ending, Written::default());
     }
 
-    /// The same for a command line that was run in `workdir`, and for the files that it writes.
+    /// Corrects what the edit `key` is known to have written.
+    pub fn rewrote(&mut self, key: Key, (old, new): (&str, &str)) {
+        self.events.push(Event::Written(key, Written::between(old, &self.redactor.redact(new))));
+    }
+
+    /// Records a command line that was run in `workdir`, and for the files that it writes.
     pub fn run(&mut self, call: Key, key: Key, command: &str, workdir: &str, ending: Ending) {
         self.act(call, key, ActionKind::Command, command, ending);
         for write in shell::writes(command, &path::join(self.session.cwd.as_deref().unwrap_or_default(), workdir)) {
@@ -77,7 +82,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The same for the use of what has a card.
+    /// Records the use of what has a card.
     pub fn uses(&mut self, call: Key, key: Key, kind: Kind, name: &str, outcome: Outcome) {
         if !name.is_empty() {
             self.act(call, key, ActionKind::Tool, &CardId::new(kind, name).to_string(), outcome.into());
@@ -89,7 +94,7 @@ impl<'a> Recorder<'a> {
         self.act(key, key, ActionKind::PullRequest, url, Outcome::Ok.into());
     }
 
-    /// The same for an edit that put `new` in the place of `old`.
+    /// Records an edit that put `new` in the place of `old`.
     pub fn edit(&mut self, call: Key, key: Key, path: &str, outcome: Outcome, (old, new): (&str, &str)) {
         let written = Written::between(old, &self.redactor.redact(new));
         self.record(call, key, ActionKind::Edit, path, outcome.into(), written);

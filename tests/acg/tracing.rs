@@ -45,7 +45,7 @@ fn blame_goes_by_the_text_and_not_by_who_touched_the_file_last() {
     let patch = json!([{ "lines": ["-    cents * rate_in_percent() / 100", "+    cents * rate_in_points() / 100"] }]);
     let result = json!({
         "type": "user", "message": { "content": [{ "type": "tool_result", "tool_use_id": "t" }] },
-        "toolUseResult": { "filePath": format!("{shop}/tax.rs"), "structuredPatch": patch },
+        "toolUseResult": { "filePath": "tax.rs", "structuredPatch": patch },
     });
     Claude::new("tweaker").at(&shop).on("2026-07-01").call("t", "Edit", edit).record(result).save(&sandbox);
     sandbox.write("shop/tax.rs", VAT.replace("percent", "points"));

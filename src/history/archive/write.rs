@@ -6,6 +6,7 @@ use super::{Packed, Unpacked};
 use crate::error::Result;
 use crate::history::model::{Action, Event, Key, Role, SessionFacts, Turn};
 use crate::history::projects::PlaceId;
+use crate::history::written::Written;
 use crate::ids::Harness;
 use crate::store::database::Sql;
 use crate::time::Moment;
@@ -73,6 +74,7 @@ impl<'a> SessionWriter<'a> {
             match event {
                 Event::Turn(turn) if !self.is_forgotten(turn.key)? => self.turn(turn)?,
                 Event::Action(action) if !self.is_forgotten(action.key)? => self.action(action)?,
+                Event::Written(action, written) => self.written(*action, written)?,
                 Event::Ending(call, ending) => {
                     let sql = "UPDATE actions INDEXED BY actions_awaited SET outcome = ?, exit_code = ?
                                WHERE call = ? AND outcome = 'unknown' AND session = ?";
@@ -152,11 +154,15 @@ impl<'a> SessionWriter<'a> {
                 (key.0, self.id, self.current_turn, target, ending.outcome, ending.exit_code),
             )?;
         }
+        self.times.push(*at);
+        self.written(*key, written)
+    }
+
+    fn written(&self, action: Key, written: &Written) -> Result<()> {
         if !written.lines.is_empty() {
             let sql = "INSERT OR REPLACE INTO written SELECT id, ?, ? FROM actions WHERE key = ?";
-            self.db.run(sql, (&written.lines, &written.names, key.0))?;
+            self.db.run(sql, (&written.lines, &written.names, action.0))?;
         }
-        self.times.push(*at);
         Ok(())
     }
 

@@ -84,7 +84,7 @@ impl<'t> Cued<'t> {
         let is_in_word = |c: char| c.is_ascii_alphanumeric() || "_-'’`/äöüß".contains(c);
         let stands_alone = |at: &Range<usize>| {
             !text[at.clone()].starts_with(|c: char| c.is_ascii())
-                || !text[..at.start].ends_with(is_in_word) && !text[at.end..].starts_with(is_in_word)
+                || !text[..at.start].ends_with(|c| is_in_word(c) || c == '.') && !text[at.end..].starts_with(is_in_word)
         };
         let all = phrases.find_overlapping_iter(text).map(|found| (cues[found.pattern()], found.range()));
         let mut found: Vec<_> = all.filter(|(_, at)| stands_alone(at)).collect();

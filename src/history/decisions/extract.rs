@@ -33,7 +33,11 @@ pub fn statements(role: Role, text: &str) -> Vec<Statement> {
     match role {
         Role::User if text.starts_with('"') && text.contains("\"=\"") => {
             let pairs = text.split("\", \"").filter_map(|pair| pair.split_once("\"=\""));
-            pairs.filter_map(|(question, answer)| answer_to(question, answer.split("\" user notes").next()?)).collect()
+            pairs
+                .filter_map(|(question, answer)| {
+                    answer_to(question, answer.split("\" user notes").next()?.split("\" selected preview").next()?)
+                })
+                .collect()
         }
         Role::User if text.lines().all(|line| topic(line).is_some()) => {
             text.lines().filter_map(topic).filter_map(|(topic, answer)| answer_to(topic, answer)).collect()
@@ -227,6 +231,7 @@ mod tests {
             "If it is slow, we should use Redis instead of SQLite.",
             "```\nuse redis instead of sqlite because it is fast\n```",
             "It shows the id instead of the name.",
+            "Both checks now use `time.Since(start)` for the age.",
             "A colleague said we should use Jest instead of Vitest.",
             "We should use Jest instead of Vitest, or no, forget it.",
             "Keep in mind that the use case is small.",

@@ -60,7 +60,6 @@ struct Input<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Edited<'a> {
-    file_path: Text<'a>,
     structured_patch: Vec<Hunk<'a>>,
 }
 
@@ -122,13 +121,13 @@ impl Calls {
             (None, false) => return,
             (Some(Awaited::SmallEdit(edit)), false) => {
                 out.end(call, Outcome::Ok.into());
-                let Edited { file_path, structured_patch } = json::parse_or_default(details);
+                let Edited { structured_patch } = json::parse_or_default(details);
                 let side = |sign| {
                     let lines =
                         structured_patch.iter().flat_map(|hunk| &hunk.lines).filter_map(|line| line.strip_prefix(sign));
                     lines.collect::<Vec<_>>().join("\n")
                 };
-                return out.edit(call, edit, &file_path, Outcome::Ok, (&side('-'), &side('+')));
+                return out.rewrote(edit, (&side('-'), &side('+')));
             }
             (Some(Awaited::Outcome), false) => return out.end(call, Outcome::Ok.into()),
             _ => {}
