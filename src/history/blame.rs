@@ -8,6 +8,7 @@ use super::written;
 use crate::error::Result;
 use crate::redact::Redactor;
 use crate::store::database::Sql;
+use crate::text;
 
 /// A line with fewer letters, such as `}` or `return nil`, could be anybody's. It goes with its neighbours.
 const TELLING: usize = 14;
@@ -23,9 +24,9 @@ pub fn authors(db: &Connection, redactor: &Redactor, text: &str, edits: &[Stored
         wrote.push(lines.as_chunks().0.iter().copied().collect());
         wrote[n].iter().for_each(|line| writers.entry(*line).or_default().push(n));
     }
-    let filled = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+    let filled = text::lines(text).enumerate().filter(|(_, line)| !line.trim().is_empty());
     let lines: Vec<_> = filled.map(|(n, line)| (n, line, written::digest(&redactor.redact(line)))).collect();
-    let mut authors = vec![None; text.lines().count()];
+    let mut authors = vec![None; text::lines(text).count()];
     let is_telling = |line: &str| line.chars().filter(|c| c.is_alphanumeric()).count() >= TELLING;
     let around = |at: usize| &lines[at.saturating_sub(NEAR)..lines.len().min(at + NEAR + 1)];
     for (at, (n, line, digest)) in lines.iter().enumerate() {

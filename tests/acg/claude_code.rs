@@ -206,3 +206,10 @@ fn a_queued_prompt_is_kept_once_however_it_is_recorded() {
     let report = "report: The type has\nagentId: string, and that is the bug.";
     assert_eq!(sandbox.conversation("aaaa1111"), ["user: first", "user: second", "user: third", report]);
 }
+
+#[test]
+fn the_start_of_a_background_task_is_no_prompt() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("Audit it.").user(r#"{"task_id":"a1","description":"Audit"}"#).save(&sandbox);
+    assert_eq!(sandbox.conversation("aaaa1111"), ["user: Audit it."]);
+}

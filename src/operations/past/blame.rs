@@ -47,7 +47,7 @@ impl Operation for Blame {
         let Some(text) = file::read_text(&path)? else {
             refuse!("There is no file {name}. Its past edits are found by searching for its path.");
         };
-        let lines = text.lines().count();
+        let lines = text::lines(&text).count();
         if line.is_some_and(|line| !(1..=lines).contains(&line)) {
             refuse!("{name} has {}.", text::count(lines, "line"));
         }

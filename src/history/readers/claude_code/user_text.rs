@@ -27,6 +27,8 @@ const NOTICES: &[&str] = &[
     "Caveat: The messages below",
     "Stop hook feedback:",
     "[Image: source:",
+    // The start of a background task, which goes through the queue of prompts.
+    "{\"task_id\":",
 ];
 
 /// Commands whose arguments are a setting, not a request.
