@@ -83,7 +83,7 @@ impl<'q> Quoter<'q> {
     }
 
     /// One line for each of `sources`, empty if nothing of it was chosen. With their overheads they fit `budget`.
-    pub fn quote(&mut self, sources: &[Source], mut budget: usize) -> Vec<String> {
+    pub fn quote(&mut self, sources: &[Source], mut budget: usize, may_be_silent: bool) -> Vec<String> {
         let mut all: Vec<_> = sources.iter().enumerate().flat_map(|(n, source)| self.weigh(n, source)).collect();
         all.sort_by(|a, b| b.value.total_cmp(&a.value));
         let weakest = all.first().map_or(0.0, |best| best.value * WEAKEST);
@@ -99,7 +99,7 @@ impl<'q> Quoter<'q> {
             }
         }
         // A hit with no words under it would be no use, even if they repeat or have to be cut.
-        if let Some(best) = all.first().filter(|_| chosen.iter().all(Vec::is_empty)) {
+        if let Some(best) = all.first().filter(|_| !may_be_silent && chosen.iter().all(Vec::is_empty)) {
             let source = &sources[best.source];
             let mut lines = vec![String::new(); sources.len()];
             lines[best.source] = text::line(&source.text[best.range.clone()], budget.saturating_sub(source.overhead));

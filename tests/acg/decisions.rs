@@ -29,7 +29,7 @@ fn the_current_decision_leads_and_the_old_one_is_marked_everywhere() {
     let sandbox = reversal();
     assert_eq!(decisions(&sandbox, "session cache on Redis"), ["turn:new/1 decided", "turn:old/1 reversed"]);
     let reply = Mcp::start(&sandbox).text("search", json!({ "query": "session cache", "in": "decisions" }));
-    holds!(reply, "| reason: since one file is easier to back up | rejected: Redis", "confidence", "heuristic");
+    holds!(reply, "| reason: since one file is easier to back up | rejected: Redis", "confidence", "heuristic"; not "turn:new/1 user>");
     assert_eq!(sandbox.found("session cache"), ["new", "old"]);
     for command in ["search session cache", "load turn:old/1", "describe session:old", "invalidations"] {
         holds!(sandbox.acg(command), "replaced by turn:new/1");

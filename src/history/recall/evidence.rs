@@ -50,8 +50,6 @@ const BEARS: f32 = 0.4;
 const MOST_DECISIONS: usize = 3;
 /// What is left of its confidence when nothing matches strongly.
 const WEAK: f32 = 0.5;
-/// Less room than this, after the decisions, is left empty.
-const LEAST_QUOTED: usize = 120;
 
 struct Candidate {
     turn: StoredTurn,
@@ -109,11 +107,7 @@ impl Gatherer<'_> {
         let decisions =
             if self.question.wants_decisions { self.decisions(family, &candidates, room)? } else { Vec::new() };
         let taken: usize = decisions.iter().map(|decision| decision.to_string().len() + 1).sum();
-        let quotes = if room - taken < LEAST_QUOTED && taken > 0 {
-            Vec::new()
-        } else {
-            self.quoter.quote(&sources, room - taken)
-        };
+        let quotes = self.quoter.quote(&sources, room - taken, !decisions.is_empty());
         for ((turn, passage), quote) in passages.iter_mut().zip(quotes) {
             (passage.mark, passage.text) = (self.marks.on(turn.row).find(|mark| mark.covers(&quote)).cloned(), quote);
         }
