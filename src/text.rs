@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use sha2::{Digest, Sha256};
+
 /// Measured on transcripts with the o200k vocabulary.
 const BYTES_PER_TOKEN: f64 = 4.14;
 
@@ -77,6 +79,10 @@ pub fn is_hash(word: &str) -> bool {
     word.len() >= SHORT_HASH
         && word.bytes().all(|byte| byte.is_ascii_hexdigit())
         && word.bytes().any(|byte| byte.is_ascii_digit())
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// "1 turn", "2 turns".

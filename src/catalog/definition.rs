@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use rusqlite::Connection;
-use sha2::{Digest, Sha256};
 
 use super::crawl::Crawl;
 use super::server::Server;
@@ -154,7 +153,7 @@ impl Definition {
     fn digest(&self) -> String {
         let Server { command, env, env_file, cwd, url, headers, .. } = &self.server;
         let definition = serde_json::json!([command, env, env_file, cwd, url, headers]).to_string();
-        Sha256::digest(definition).iter().map(|byte| format!("{byte:02x}")).collect()
+        crate::text::sha256(definition)
     }
 
     fn is_trusted(&self, db: &Connection, key: &str) -> Result<bool> {

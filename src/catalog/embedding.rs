@@ -20,8 +20,7 @@ const CARD: i64 = 1 << 62;
 
 /// What a card is for, in two lines: its own name as words, and its description with the user's notes.
 pub(super) fn gist(card: &Card) -> (i64, String) {
-    let name =
-        card.id.name.split_once('/').filter(|_| card.id.kind == Kind::Tool).map_or(&*card.id.name, |(_, own)| own);
+    let name = if card.id.server().is_some() { card.id.tool_name() } else { &card.id.name };
     let about = text::line(&format!("{} {}", card.description, card.notes), LONGEST_GIST);
     let gist = format!("{}\n{about}", tokens::spaced(name));
     let digest = xxhash_rust::xxh3::xxh3_64_with_seed(gist.as_bytes(), card.id.kind as u64);

@@ -7,7 +7,6 @@ use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession, CredentialRefreshGuard,
     CredentialStore, StoredCredentials,
 };
-use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
@@ -24,7 +23,7 @@ struct Tokens(PathBuf);
 
 impl Tokens {
     fn of(home: &Home, url: &str) -> Self {
-        let name: String = Sha256::digest(url).iter().take(16).map(|byte| format!("{byte:02x}")).collect();
+        let name = &crate::text::sha256(url)[..32];
         Self(home.state().join("tokens").join(name).with_extension("json"))
     }
 }

@@ -37,13 +37,11 @@ struct Mark {
 
 impl Mark {
     fn of_archive(db: &Connection) -> Result<Self> {
-        let last =
-            |table| Ok::<_, Error>(db.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])?.unwrap_or(0));
         let action = db.value("SELECT max(id) FROM actions", [])?.unwrap_or_default();
         Ok(Self {
             epoch: db.fact("epoch")?.unwrap_or_default(),
-            turn: last("turns")?,
-            removal: last("removed_turns")?,
+            turn: db.last_id("turns")?,
+            removal: db.last_id("removed_turns")?,
             action,
         })
     }
@@ -95,7 +93,7 @@ fn apply(db: &Connection, home: &Home, reached: Option<Mark>) -> Result<()> {
     }
     let from = reached.filter(|mark| mark.epoch == target.epoch);
     let first = from.unwrap_or_default().turn;
-    let threads = if target.turn - first < WORTH_THREADS { 1 } else { super::sync::cores().min(MOST_THREADS) };
+    let threads = if target.turn - first < WORTH_THREADS { 1 } else { crate::store::cores().min(MOST_THREADS) };
     let open = if reached.is_some() { Writer::open } else { Writer::create };
     let writer = open(&folder(home), threads)?;
     match from {

@@ -73,7 +73,7 @@ impl<'a> Recorder<'a> {
         self.events.push(Event::Written(key, Written::between(old, &self.redactor.redact(new))));
     }
 
-    /// Records a command line that was run in `workdir`, and for the files that it writes.
+    /// Records a command line that was run in `workdir`, and the files that it writes.
     pub fn run(&mut self, call: Key, key: Key, command: &str, workdir: &str, ending: Ending) {
         self.act(call, key, ActionKind::Command, command, ending);
         for write in shell::writes(command, &path::join(self.session.cwd.as_deref().unwrap_or_default(), workdir)) {

@@ -60,7 +60,7 @@ impl Embedder {
 
     /// In the order of `texts`.
     pub fn passages(&self, texts: &[&str], pace: Pace) -> Result<Vec<Vector>> {
-        let cores = if pace == Pace::AllCores { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+        let cores = if pace == Pace::AllCores { crate::store::cores() } else { 1 };
         let next = AtomicUsize::new(0);
         let work = || {
             if pace == Pace::Background {

@@ -10,7 +10,6 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{ACCEPT_ENCODING, RANGE};
 use reqwest::redirect::Policy;
-use sha2::{Digest, Sha256};
 
 use crate::error::{At, Error, Result, explained};
 use crate::store::{Lock, file};
@@ -137,5 +136,5 @@ impl Repository {
 }
 
 fn sha256_of(path: &Path) -> io::Result<String> {
-    Ok(Sha256::digest(fs::read(path)?).iter().map(|byte| format!("{byte:02x}")).collect())
+    fs::read(path).map(crate::text::sha256)
 }

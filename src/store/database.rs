@@ -132,6 +132,11 @@ pub trait Sql {
         self.all(sql, params, |row| row.get(0))
     }
 
+    /// The highest id that `table` has ever given.
+    fn last_id(&self, table: &str) -> Result<i64> {
+        Ok(self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", [table])?.unwrap_or_default())
+    }
+
     fn fact<T: FromSql>(&self, name: &str) -> Result<Option<T>> {
         self.value("SELECT value FROM facts WHERE name = ?", [name])
     }

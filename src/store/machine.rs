@@ -100,3 +100,7 @@ impl Machine {
         Path::new(path).strip_prefix("~").map_or(path.into(), |rest| self.home.join(rest))
     }
 }
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -10,5 +10,5 @@ pub mod yaml_file;
 
 pub use home::Home;
 pub use lock::{Lock, held};
-pub use machine::Machine;
+pub use machine::{Machine, cores};
 pub use stamp::Stamp;

@@ -22,11 +22,7 @@ fn edition() -> i64 {
 }
 
 pub fn is_current(db: &Connection) -> Result<bool> {
-    Ok(db.fact("decisions")? == Some(Json((edition(), last_turn(db)?))))
-}
-
-fn last_turn(db: &Connection) -> Result<i64> {
-    Ok(db.value("SELECT seq FROM sqlite_sequence WHERE name = 'turns'", [])?.unwrap_or_default())
+    Ok(db.fact("decisions")? == Some(Json((edition(), db.last_id("turns")?))))
 }
 
 pub fn update(db: &Connection, _: &Lock) -> Result<()> {
@@ -43,7 +39,7 @@ pub fn update(db: &Connection, _: &Lock) -> Result<()> {
         settle(db, session)?;
     }
     link(db, known)?;
-    db.set_fact("decisions", Json((edition(), last_turn(db)?)))?;
+    db.set_fact("decisions", Json((edition(), db.last_id("turns")?)))?;
     Ok(transaction.commit()?)
 }
 

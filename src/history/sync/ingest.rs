@@ -16,7 +16,7 @@ use crate::history::archive::write::SessionWriter;
 use crate::history::projects::{self, PlaceId, Projects};
 use crate::redact::Redactor;
 use crate::store::database::{self, Json, Sql};
-use crate::store::held;
+use crate::store::{cores, held};
 
 /// More readers than this only wait for the one writer.
 const MOST_READERS: usize = 6;
@@ -41,7 +41,7 @@ pub fn ingest(syncer: &Syncer, redactor: &Redactor, plan: Plan, budget: u64) -> 
         jobs.push((found, cursor));
     }
 
-    let readers = super::cores().min(MOST_READERS).min(jobs.len());
+    let readers = cores().min(MOST_READERS).min(jobs.len());
     let (jobs, read_so_far) = (Mutex::new(jobs.into_iter()), AtomicU64::new(0));
     let next_job = || (read_so_far.load(Relaxed) < budget).then(|| held(&jobs).next())?;
     let mut keeper = Keeper { syncer, excluded: HashMap::default(), synced: Synced::default() };

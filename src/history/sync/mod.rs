@@ -174,7 +174,3 @@ impl Syncer<'_> {
 pub fn backlog(db: &Connection) -> Result<usize> {
     Ok(db.fact::<u32>(BACKLOG)?.unwrap_or_default() as usize)
 }
-
-pub(super) fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
-}

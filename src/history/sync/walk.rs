@@ -7,7 +7,7 @@ use std::{fs, io, thread};
 
 use super::survey::Found;
 use crate::history::readers::Format;
-use crate::store::{Stamp, file, held};
+use crate::store::{Stamp, cores, file, held};
 
 /// Workflow subagents sit five folders below Claude Code's root, and those of its desktop app further still.
 const DEEPEST: usize = 12;
@@ -29,7 +29,7 @@ pub fn walk(roots: Vec<(PathBuf, &'static Format)>) -> Vec<Found> {
         let links = fs::canonicalize(&path).into_iter().collect();
         Folder { path, format, depth: 0, links }.list(&mut found, &mut folders);
     }
-    let helpers = if folders.len() < WORTH_THREADS { 0 } else { super::cores().min(MOST_THREADS) - 1 };
+    let helpers = if folders.len() < WORTH_THREADS { 0 } else { cores().min(MOST_THREADS) - 1 };
     let queue = Mutex::new(folders);
     let drain = || {
         let (mut found, mut below) = (Vec::new(), Vec::new());

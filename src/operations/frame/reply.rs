@@ -11,8 +11,8 @@ pub trait Reply: Serialize + fmt::Display + Send + 'static {
         None
     }
 
-    /// A search that matched nothing at all. The command then exits with 1, as grep does.
-    fn is_empty(&self) -> bool {
+    /// A search that matched nothing at all, or a check that found fault. The command then exits with 1, as grep does.
+    fn falls_short(&self) -> bool {
         false
     }
 }
@@ -23,7 +23,7 @@ pub struct Any(Box<dyn Erased>);
 trait Erased: fmt::Display + Send {
     fn json(&self) -> Value;
     fn next(&self) -> Option<&str>;
-    fn is_empty(&self) -> bool;
+    fn falls_short(&self) -> bool;
 }
 
 impl<R: Reply> Erased for R {
@@ -35,8 +35,8 @@ impl<R: Reply> Erased for R {
         Reply::next(self)
     }
 
-    fn is_empty(&self) -> bool {
-        Reply::is_empty(self)
+    fn falls_short(&self) -> bool {
+        Reply::falls_short(self)
     }
 }
 
@@ -51,8 +51,8 @@ impl Reply for Any {
         self.0.next()
     }
 
-    fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    fn falls_short(&self) -> bool {
+        self.0.falls_short()
     }
 }
 
@@ -85,8 +85,8 @@ impl Answer {
         json
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.reply.0.is_empty()
+    pub fn falls_short(&self) -> bool {
+        self.reply.0.falls_short()
     }
 }
 

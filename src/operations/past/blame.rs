@@ -161,7 +161,7 @@ impl Reply for Authors {
         Some(&self.next)
     }
 
-    fn is_empty(&self) -> bool {
+    fn falls_short(&self) -> bool {
         self.authors.is_empty()
     }
 }

@@ -118,7 +118,7 @@ impl Reply for Actions {
         Some(&self.next)
     }
 
-    fn is_empty(&self) -> bool {
+    fn falls_short(&self) -> bool {
         self.groups.is_empty()
     }
 }

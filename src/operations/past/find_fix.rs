@@ -122,7 +122,7 @@ impl Reply for Fixes {
         Some(&self.next)
     }
 
-    fn is_empty(&self) -> bool {
+    fn falls_short(&self) -> bool {
         self.fix.is_none()
     }
 }

@@ -8,7 +8,7 @@ use crate::catalog::{Depth, Index, Workspace, usage};
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
 use crate::history::forget;
-use crate::history::projects::{Reach, Standing};
+use crate::history::projects::{ Standing};
 use crate::ids::Id;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;
@@ -58,7 +58,7 @@ impl Operation for Forget {
             (None, Some(project), None) => {
                 cx.syncer().all()?;
                 let scope = cx.scope(Some(&project)).map_err(unseen)?;
-                if !matches!(scope.reach, Reach::Project(_)) || project.trim().is_empty() {
+                if !scope.reach.is_project() || project.trim().is_empty() {
                     refuse!("Name one project. To erase everything, delete {}.", cx.home.state().display());
                 }
                 let rows = Session::rows_within(cx.db, &scope)?;

@@ -18,7 +18,7 @@ use crate::ids::Client;
 use crate::operations::{Caller, Consent, Gateway, Surface};
 use terminal::Progress;
 
-const NO_MATCH: u8 = 1;
+const FELL_SHORT: u8 = 1;
 const FAILURE: u8 = 2;
 /// As a shell has it.
 const CANNOT_RUN: u8 = 127;
@@ -67,7 +67,7 @@ fn run(matches: &ArgMatches) -> Result<ExitCode> {
     }
     terminal::show(&answer, matches.get_flag("json"))?;
     gateway.write_log();
-    Ok(if answer.is_empty() { NO_MATCH.into() } else { ExitCode::SUCCESS })
+    Ok(if answer.falls_short() { FELL_SHORT.into() } else { ExitCode::SUCCESS })
 }
 
 fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {

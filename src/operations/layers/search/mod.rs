@@ -126,7 +126,7 @@ impl Search {
                 };
                 let actions = cx.delegate(words)?;
                 // What is in no path and no command line may be what a command printed.
-                let is_prose = actions.is_empty() && query.split_whitespace().count() > 2;
+                let is_prose = actions.falls_short() && query.split_whitespace().count() > 2;
                 return if is_prose {
                     cx.delegate(FindFix { query: query.clone(), project, narrowing })
                 } else {

@@ -38,7 +38,7 @@ impl Results {
                 format!("{} for details, or load it.", cx.step("describe", &card.entry.id, Value::Null))
             }
             (_, _, Some(hit)) => format!("{} for the turns around it.", cx.step("load", &hit.best, Value::Null)),
-            _ if matches!(self.reach, Some(Reach::Project(_))) => format!("try other words, or {widen}."),
+            _ if self.reach.as_ref().is_some_and(Reach::is_project) => format!("try other words, or {widen}."),
             _ => "try other words, or map for what there is.".into(),
         };
         self
@@ -52,7 +52,7 @@ impl fmt::Display for Results {
             writeln!(
                 out,
                 "No strong match in {searched}.{}",
-                if Reply::is_empty(self) { "" } else { " Nearest leads:" }
+                if self.falls_short() { "" } else { " Nearest leads:" }
             )?;
         }
         if !self.cards.is_empty() {
@@ -73,7 +73,7 @@ impl Reply for Results {
         Some(&self.next)
     }
 
-    fn is_empty(&self) -> bool {
+    fn falls_short(&self) -> bool {
         self.cards.is_empty() && self.hits.is_empty()
     }
 }
