@@ -93,6 +93,11 @@ named! {
     }
 }
 
+named! {
+    /// When a client runs a hook.
+    Occasion, "a hook" { SessionStart, Prompt, Edit, SessionEnd }
+}
+
 /// `kind:name`.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]

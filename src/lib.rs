@@ -4,6 +4,8 @@ pub mod surface;
 
 mod operations;
 
+mod setup;
+
 mod eval;
 
 mod catalog;

@@ -81,6 +81,15 @@ pub fn is_hash(word: &str) -> bool {
         && word.bytes().any(|byte| byte.is_ascii_digit())
 }
 
+/// The words of `text` that look like the names or paths of files.
+pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"._-/\\+".contains(c));
+    words.map(|word| word.trim_end_matches('.').trim_start_matches("./")).filter(|word| {
+        let ending = word.rsplit_once('.').filter(|(stem, _)| stem.len() > 1).map_or("", |(_, ending)| ending);
+        !word.starts_with("//") && ending.starts_with(char::is_alphabetic) && ending.chars().all(char::is_alphanumeric)
+    })
+}
+
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -93,6 +102,25 @@ pub fn count(n: usize, noun: &str) -> String {
 /// About how many tokens a model spends on `bytes` of text.
 pub fn tokens(bytes: usize) -> usize {
     (bytes as f64 / BYTES_PER_TOKEN).ceil() as usize
+}
+
+/// A high estimate of the same, for keeping under a limit. Ids, paths and other scripts cost far more than prose.
+pub fn most_tokens(text: &str) -> usize {
+    let joins = |a: &u8, b: &u8| {
+        (a.is_ascii_alphabetic() || *a == b' ') && b.is_ascii_lowercase()
+            || a.is_ascii_digit() && b.is_ascii_digit()
+            || !a.is_ascii() && !b.is_ascii()
+    };
+    let cost = |run: &[u8]| match run[run.len() - 1] {
+        b'0'..=b'9' => run.len().div_ceil(3),
+        // No common word is so long.
+        b'a'..=b'z' if run.len() > 14 => run.len() * 2 / 3,
+        b'a'..=b'z' => run.trim_ascii_start().len().div_ceil(5),
+        // A rare character of three or four bytes is a token for each.
+        _ if run[0] >= 0xe0 => run.len(),
+        _ => run.len().div_ceil(2),
+    };
+    text.as_bytes().chunk_by(joins).map(cost).sum()
 }
 
 /// `word` as a POSIX shell reads it back.

@@ -23,6 +23,11 @@ pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T, serde_yaml:
     serde_yaml::from_str::<Option<T>>(text).map(Option::unwrap_or_default)
 }
 
+/// For a key that may be left with nothing under it.
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
 /// A list, one item without its brackets, or nothing.
 pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
     struct List<T>(PhantomData<T>);

@@ -1,7 +1,7 @@
 //! The steps that make a server available in a client.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
@@ -16,10 +16,10 @@ use crate::text;
 
 /// How a client is given a server.
 pub struct Registration {
-    pub file: fn(&Machine) -> PathBuf,
+    /// For one of its folders.
+    pub file: fn(&Machine, &Path) -> PathBuf,
     pub key: &'static str,
     pub shape: Shape,
-
     pub switch_on: &'static str,
 }
 
@@ -97,7 +97,7 @@ fn addition(name: &str, server: &Server, layout: &Layout, machine: &Machine) -> 
     // No client takes other characters in a tool's name.
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
     let entry = entry(&server.public(), layout);
-    let file = machine.tilde(&(registration.file)(machine));
+    let file = machine.tilde(&(registration.file)(machine, &(layout.folders)(machine)[0]));
     let merged = json!({ registration.key: { &name: entry } });
     match registration.shape {
         Shape::ClaudeCommand => {
@@ -106,6 +106,23 @@ fn addition(name: &str, server: &Server, layout: &Layout, machine: &Machine) -> 
         Shape::Toml => format!("append this to {file}:\n{}", toml::to_string(&merged).unwrap_or_default().trim_end()),
         _ => format!("merge this into {file}:\n{merged}"),
     }
+}
+
+/// The gateway's entry, which runs `command`.
+pub fn own_entry(command: Vec<String>, layout: &Layout) -> Value {
+    let mut entry = entry(&Server { command, ..Server::default() }, layout);
+    match layout.client {
+        // Otherwise the model sees only the tools' names, and has to think of looking them up.
+        Client::ClaudeCode => entry["alwaysLoad"] = true.into(),
+        Client::CopilotCli => entry["tools"] = json!(["*"]),
+        _ => {}
+    }
+    entry
+}
+
+/// The `acg` that an entry runs, if it is the gateway's.
+pub fn gateway_program(entry: &Value) -> Option<PathBuf> {
+    Server::read(entry).ok()?.gateway_program().map(PathBuf::from)
 }
 
 fn entry(server: &Server, layout: &Layout) -> Value {

@@ -1,6 +1,7 @@
 //! The block that tells an agent, in its first prompt, when to use the gateway.
 
 use std::fs;
+use std::ops::Range;
 
 use super::{Catalog, Index, Manifest, Profile, Profiles};
 use crate::error::Result;
@@ -12,7 +13,13 @@ use crate::text;
 const PIN_BYTES: usize = 600;
 const PIN_TOKENS: usize = 280;
 
+const BEGIN: &str = "<!-- acg:begin -->";
+const END: &str = "<!-- acg:end -->";
+const PINNED: &str = "\nPinned:\n";
+
 const GUIDANCE: &str = "\
+## Context gateway
+
 The `acg` MCP server searches this machine's tools, skills and documents, and what every agent did here before.
 
 Call its `search` before you:
@@ -28,7 +35,7 @@ pub fn block(index: &Index, home: &Home, profiles: &Profiles) -> Result<String> 
     let manifest = Manifest::read(&home.manifest());
     let catalog = Catalog { index, home, profiles, manifest: &manifest, scope: "", barred: Vec::new() };
     catalog.manifest()?;
-    let mut block = format!("## Context gateway\n\n{GUIDANCE}\n");
+    let mut block = format!("{GUIDANCE}\n");
     let counts = catalog.counts()?.into_iter().filter(|(kind, _)| *kind != Kind::Op);
     let counts = text::list(counts.map(|(kind, count)| kind.count(count)));
     if !counts.is_empty() {
@@ -36,20 +43,38 @@ pub fn block(index: &Index, home: &Home, profiles: &Profiles) -> Result<String> 
     }
     let pins = catalog.pins()?;
     if !pins.is_empty() {
-        block += "\nPinned:\n";
+        block += PINNED;
     }
     for pin in &pins {
-        let fits = |line: &String| most_tokens(line) <= PIN_TOKENS / pins.len();
+        let fits = |line: &String| text::most_tokens(line) <= PIN_TOKENS / pins.len();
         let mut shorter = (8..=PIN_BYTES / pins.len().max(3)).rev().map(|bytes| text::line(&pin.to_string(), bytes));
         block += &format!("- {}\n", shorter.find(fits).unwrap_or_default());
     }
     Ok(block)
 }
 
-/// An upper estimate for any text: a run of lower-case letters is a token for every two, and any other byte is one.
-fn most_tokens(text: &str) -> usize {
-    let letters = text.bytes().filter(|byte| byte.is_ascii_lowercase() || *byte == b' ').count();
-    text.len() - letters / 2
+/// What goes into a client's instructions. It has no counts, which would be out of date within days.
+pub fn lasting_block(home: &Home) -> String {
+    let written = fs::read_to_string(home.bootstrap().join("default.md")).unwrap_or_default();
+    let pins = written.find(PINNED).map_or("", |start| &written[start..]);
+    between_markers(format!("{GUIDANCE}\n{pins}").trim_end())
+}
+
+pub fn between_markers(text: &str) -> String {
+    format!("{BEGIN}\n{}\n{END}", text.replace("<!--", "&lt;!--"))
+}
+
+/// Where the gateway's block is in an instructions file, markers included.
+pub fn marked(text: &str) -> Result<Option<Range<usize>>, String> {
+    let lines = |marker: &'static str| {
+        let is_alone = |at: &usize| *at == 0 || text[..*at].ends_with(['\n', '\r']);
+        text.match_indices(marker).map(|(at, _)| at).filter(is_alone).collect::<Vec<_>>()
+    };
+    match (&lines(BEGIN)[..], &lines(END)[..]) {
+        ([], []) => Ok(None),
+        ([start], [end]) if start < end => Ok(Some(*start..end + END.len())),
+        _ => Err(format!("it does not have one `{BEGIN}` and then one `{END}`")),
+    }
 }
 
 /// Writes each profile's block if it has changed. A broken profile or manifest keeps its old one, and is reported by

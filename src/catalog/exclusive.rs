@@ -26,6 +26,11 @@ pub enum OffSwitch {
     Park,
 }
 
+/// Those that are switched off in some client.
+pub fn servers(db: &Connection) -> Result<Vec<String>> {
+    db.column("SELECT DISTINCT substr(server, instr(server, '/') + 1) FROM switched_off", [])
+}
+
 /// Says whether it changed anything. An error says why this definition was left as it is.
 pub fn switch(db: &Connection, key: &str, definition: &Definition, off: bool) -> Result<bool> {
     let (path, server) = (&definition.file, &definition.server);

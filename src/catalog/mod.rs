@@ -23,9 +23,11 @@ pub mod usage;
 mod variables;
 mod view;
 mod vigil;
+mod wiring;
 mod wording;
 
 pub use card::{Card, Status};
+pub use clients::{LAYOUTS, Layout};
 pub use crawl::{Asset, Problem};
 pub use definition::{Definitions, Surroundings, Survey};
 pub use front_matter::Document;
@@ -36,3 +38,4 @@ pub use rank::{CardQuestion, Found, as_task};
 pub use refresh::{Changes, Depth, Refresher, Workspace};
 pub use view::Catalog;
 pub use vigil::Vigil;
+pub use wiring::{HookStyle, Hooks, Instructions};

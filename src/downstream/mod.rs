@@ -10,6 +10,7 @@ mod pool;
 mod process;
 mod relay;
 mod running;
+pub mod selftest;
 mod sse;
 pub mod supervisor;
 mod tools;

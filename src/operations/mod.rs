@@ -4,15 +4,18 @@ mod assets;
 mod decided;
 mod frame;
 mod graph;
+mod hooks;
 mod insights;
 mod layers;
 mod meaning;
 mod past;
 mod servers;
+mod upkeep;
 
 pub use assets::served_skills;
 pub use frame::{Answer, Caller, Consent, Effect, Entry, Gateway, Surface, Work, schema};
 use frame::{Any, Context, Operation, Reply, Said};
+pub use hooks::{Happening, Hooked};
 
 /// The five tools come first, in the order of the layers.
 pub const TABLE: &[Entry] = &[
@@ -47,6 +50,8 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<insights::Stats>(),
     Entry::of::<past::Synchronise>(),
     Entry::of::<past::Forget>(),
+    Entry::of::<upkeep::Doctor>(),
+    Entry::of::<upkeep::Config>(),
     Entry::of::<meaning::Backfill>(),
     Entry::of::<meaning::Models>(),
     Entry::of::<meaning::Feedback>(),

@@ -2,21 +2,24 @@
 
 mod embedder;
 mod ranking;
+mod relocations;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
 use regex::Regex;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use embedder::{EmbedderChoice, Pooling};
 pub use ranking::Weights;
+pub use relocations::RELOCATIONS;
+use relocations::{Paths, Variable};
 
 use crate::error::{Error, Result};
 use crate::yaml;
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     /// Projects whose history is never stored.
@@ -34,6 +37,9 @@ pub struct Settings {
     /// The profile to use in each folder and below it.
     #[serde(deserialize_with = "yaml::map")]
     pub workspaces: BTreeMap<String, String>,
+    /// Where clients have been moved to, for the processes that do not get their variables.
+    #[serde(deserialize_with = "yaml::or_default")]
+    pub relocations: BTreeMap<Variable, Paths>,
     pub timeouts: Timeouts,
     /// Whether search uses meaning as well as words, once there has been a backfill.
     pub semantic: bool,
@@ -43,8 +49,9 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (exclude, private, redact, roots, workspaces, timeouts, embedder, ranking) = Default::default();
-        Self { exclude, private, redact, roots, workspaces, timeouts, semantic: true, embedder, ranking }
+        let (exclude, private, redact, roots, workspaces, relocations, timeouts, embedder, ranking) =
+            Default::default();
+        Self { exclude, private, redact, roots, workspaces, relocations, timeouts, semantic: true, embedder, ranking }
     }
 }
 
@@ -76,6 +83,14 @@ impl Default for Timeouts {
     }
 }
 
+impl Serialize for Timeouts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { probe, call, idle, health, model } = self;
+        let named = [("probe", probe), ("call", call), ("idle", idle), ("health", health), ("model", model)];
+        serializer.collect_map(named.map(|(name, timeout)| (name, timeout.as_secs_f64())))
+    }
+}
+
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     const A_YEAR: f64 = 365.0 * 86_400.0;
     let seconds = Some(f64::deserialize(deserializer)?).filter(|seconds| (0.001..=A_YEAR).contains(seconds));
@@ -98,6 +113,12 @@ impl Settings {
 
 #[derive(Debug)]
 pub struct Pattern(pub Regex);
+
+impl Serialize for Pattern {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&self.0)
+    }
+}
 
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -79,6 +79,14 @@ pub fn create_private_folder(path: &Path) -> Result<()> {
     builder.recursive(true).create(path).at(path)
 }
 
+/// Whether other accounts have any right to it. On Windows a profile folder is its owner's by default.
+pub fn is_shared(path: &Path) -> bool {
+    #[cfg(unix)]
+    return path.metadata().is_ok_and(|it| std::os::unix::fs::PermissionsExt::mode(&it.permissions()) & 0o077 != 0);
+    #[cfg(not(unix))]
+    return path.as_os_str().is_empty();
+}
+
 /// Removes a file or a folder, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {

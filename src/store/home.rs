@@ -19,6 +19,15 @@ const STARTER: &[(&str, &str)] = &[
 pub struct Home(PathBuf);
 
 impl Home {
+    pub fn usual(user_home: &Path) -> PathBuf {
+        user_home.join(".context-gateway")
+    }
+
+    /// Without creating it, for what has to leave no trace.
+    pub fn at(root: PathBuf) -> Self {
+        Self(root)
+    }
+
     /// Opens the home at `root`, creating what it lacks if this machine has not used it before.
     pub fn open(root: PathBuf) -> Result<Self> {
         let home = Self(root);
@@ -29,6 +38,14 @@ impl Home {
             file::create_private_folder(&home.state())?;
         }
         Ok(home)
+    }
+
+    /// Deletes only what the gateway puts there, since `--home` may name a folder that holds more.
+    pub fn purge(&self) -> Result<()> {
+        let own = [self.settings(), self.profiles(), self.bootstrap(), self.registry(), self.state()];
+        STARTER.iter().map(|(name, _)| self.0.join(name)).chain(own).try_for_each(|path| file::remove(&path))?;
+        let _ = std::fs::remove_dir(&self.0);
+        Ok(())
     }
 
     pub fn root(&self) -> &Path {
@@ -72,6 +89,11 @@ impl Home {
     /// Replaced whenever probed tools or trust change, so that other processes learn of it from one `stat`.
     pub fn downstream_signal(&self) -> PathBuf {
         self.state().join("downstream/signal")
+    }
+
+    /// What hooks have told each session already.
+    pub fn told(&self) -> PathBuf {
+        self.state().join("told")
     }
 
     pub fn database(&self) -> PathBuf {

@@ -5,24 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
 
-use crate::error::Result;
-
-/// The variables by which clients move their files.
-const RELOCATIONS: &[&str] = &[
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "COPILOT_HOME",
-    "CURSOR_CONFIG_DIR",
-    "GEMINI_CLI_HOME",
-    "OPENCODE_CONFIG",
-    "OPENCODE_CONFIG_DIR",
-    "CLINE_DIR",
-    "CLINE_DATA_DIR",
-    "CLINE_MCP_SETTINGS_PATH",
-    "XDG_CONFIG_HOME",
-    "APPDATA",
-    "LOCALAPPDATA",
-];
+use crate::error::{Result, refuse};
+use crate::settings::{RELOCATIONS, Settings};
 
 #[derive(Debug, Clone)]
 pub struct Machine {
@@ -34,24 +18,50 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Codex passes almost no variables to its servers. So that every process sees the same files, a relocation
-    /// that any of them has seen is remembered.
-    pub fn survey(home: PathBuf, db: &Connection) -> Result<Self> {
-        let mut relocations: Vec<(String, PathBuf)> = db
+    pub fn user_home() -> Result<PathBuf> {
+        let Some(home) = env::home_dir().filter(|home| home.is_absolute()) else {
+            refuse!("There is no home folder to look for agents in. Set HOME.");
+        };
+        // A working directory comes with its links resolved, and is compared with this.
+        Ok(dunce::canonicalize(&home).unwrap_or(home))
+    }
+
+    /// As this process's environment and the settings have it, in that order.
+    pub fn new(home: PathBuf, settings: &Settings) -> Self {
+        let mut machine = Self { home, os: env::consts::OS, relocations: Self::moved_by_environment().collect() };
+        for (variable, paths) in &settings.relocations {
+            paths.0.iter().for_each(|path| _ = machine.relocate((variable.0.into(), machine.expand(path))));
+        }
+        machine
+    }
+
+    pub fn moved_by_environment() -> impl Iterator<Item = (String, PathBuf)> {
+        RELOCATIONS.iter().filter_map(|name| Some((name.to_string(), std::path::absolute(env::var_os(name)?).ok()?)))
+    }
+
+    /// Codex passes almost no variables to its servers. So that every process sees the same files in the same order,
+    /// a relocation that any of them has seen is remembered.
+    pub fn survey(home: PathBuf, settings: &Settings, db: &Connection) -> Result<Self> {
+        let mut machine = Self::new(home, settings);
+        let remembered = db
             .prepare_cached("SELECT variable, path FROM relocations ORDER BY rowid")?
             .query_map([], |row| Ok((row.get(0)?, row.get::<_, String>(1)?.into())))?
             .collect::<Result<_, _>>()?;
-        for variable in RELOCATIONS {
-            let Some(path) = env::var_os(variable).and_then(|path| std::path::absolute(path).ok()) else { continue };
-            let relocation = (variable.to_string(), path);
-            if !relocations.contains(&relocation) {
-                let row = (variable, relocation.1.to_string_lossy());
+        for relocation in std::mem::replace(&mut machine.relocations, remembered) {
+            if machine.relocate(relocation.clone()) && Self::moved_by_environment().any(|seen| seen == relocation) {
                 // A home that cannot be written must still answer.
+                let row = (&relocation.0, relocation.1.to_string_lossy());
                 let _ = db.execute("INSERT OR IGNORE INTO relocations VALUES (?, ?)", row);
-                relocations.push(relocation);
             }
         }
-        Ok(Self { home, os: env::consts::OS, relocations })
+        Ok(machine)
+    }
+
+    /// False if it was known.
+    fn relocate(&mut self, relocation: (String, PathBuf)) -> bool {
+        let is_new = !self.relocations.contains(&relocation);
+        self.relocations.extend(is_new.then_some(relocation));
+        is_new
     }
 
     pub fn relocated(&self, variable: &str) -> impl Iterator<Item = PathBuf> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::support::files_below;
 
 const LAYERS: &[&str] =
-    &["surface", "operations", "eval", "catalog", "downstream", "history", "search", "models", "store"];
+    &["surface", "operations", "setup", "eval", "catalog", "downstream", "history", "search", "models", "store"];
 
 #[test]
 fn no_module_imports_from_one_above_it() {

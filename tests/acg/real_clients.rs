@@ -1,57 +1,21 @@
 //! The makers' own programs, against a scripted model. `tests/real/run` installs them and runs these.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use crate::holds;
+use crate::support::real::{claude, codex, configure, gemini, installed, opencode, run};
 use crate::support::scripted_model::ScriptedModel;
 use crate::support::scripted_model::Step::{Collaborate, Say, Script, Use};
-use crate::support::{ACG, Sandbox};
+use crate::support::{ACG, Claude, Sandbox};
 
 const WRITER: &str = "11111111-2222-4333-8444-555555555555";
-
-pub fn installed(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("ACG_REAL_PROGRAMS").expect("run this through tests/real/run")).join(path)
-}
-
-fn run(sandbox: &Sandbox, program: &str, arguments: &[&str]) -> String {
-    let output = sandbox.command("timeout").arg("180").arg(installed(program)).args(arguments).output().unwrap();
-    assert!(output.status.success(), "{program} {arguments:?}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn claude(sandbox: &Sandbox, model: &ScriptedModel, arguments: &[&str]) -> String {
-    let quiet = [
-        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-        "DISABLE_AUTOUPDATER",
-        "DISABLE_TELEMETRY",
-        "DISABLE_ERROR_REPORTING",
-    ];
-    let sandbox = quiet.iter().fold(sandbox.clone(), |sandbox, variable| sandbox.with(variable, "1"));
-    let sandbox =
-        sandbox.with("ANTHROPIC_API_KEY", "dummy").with("ANTHROPIC_BASE_URL", &model.url).with("SHELL", "/bin/bash");
-    let allowed = ["--permission-mode", "acceptEdits", "--allowedTools", "mcp__acg,Bash,Agent"];
-    run(&sandbox, "bin/claude", &[arguments, if arguments[0] == "-p" { &allowed } else { &[] }].concat())
-}
-
-fn codex(sandbox: &Sandbox, arguments: &[&str]) -> String {
-    run(&sandbox.with("SCRIPTED_KEY", "dummy"), "node_modules/.bin/codex", arguments)
-}
 
 #[test]
 #[ignore = "needs the real programs: run tests/real/run"]
 fn claude_code_and_codex_each_find_what_the_other_did() {
     let (shop, model) = (Sandbox::new().at("shop"), ScriptedModel::start());
     shop.git(&["init", "-q"]);
-    shop.write(
-        ".codex/config.toml",
-        format!(
-            "model_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n\
-             [model_providers.scripted]\nname = 'scripted'\nbase_url = '{}/v1'\nwire_api = 'responses'\nenv_key = 'SCRIPTED_KEY'\n",
-            model.url
-        ),
-    );
+    configure(&shop, &model);
     claude(&shop, &model, &["mcp", "add", "-s", "user", "acg", "--", ACG, "mcp"]);
     codex(&shop, &["mcp", "add", "acg", "--", ACG, "mcp"]);
 
@@ -155,4 +119,68 @@ fn an_exclusive_server_is_off_in_the_real_clients_and_comes_back() {
     sandbox.acg("servers direct clock");
     holds!(claude(&sandbox, &model, &["mcp", "list"]), "clock");
     holds!(codex(&sandbox, &["mcp", "list"]); not "disabled");
+}
+
+/// A home in which no client has run, with one earlier session of the shop.
+fn new_machine() -> (Sandbox, ScriptedModel) {
+    let (shop, model) = (Sandbox::new().at("shop"), ScriptedModel::start());
+    let programs = [installed("bin"), std::path::Path::new(ACG).with_file_name("")].map(|it| it.display().to_string());
+    let shop = shop.with("PATH", format!("{}:{}", programs.join(":"), std::env::var("PATH").unwrap()));
+    shop.git(&["init", "-q"]);
+    configure(&shop, &model);
+    let earlier = Claude::new("earlier").at(shop.path("shop").to_str().unwrap());
+    earlier.user("Why does the invoice export retry forever?").agent("The ledger locks rows at night.").save(&shop);
+    (shop.with("ACG_HOOK_SECONDS", "60"), model)
+}
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn after_init_each_client_calls_the_gateway_and_hears_its_hooks() {
+    let (shop, model) = new_machine();
+    holds!(shop.acg("init --yes --proactive"); not "Note:");
+    let search = || json!({ "query": "ledger" });
+    model.on("[claude]", [Use("mcp__acg__search", search())]);
+    model.on("[codex]", [Script(r#"text(await tools.mcp__acg__search({query: "ledger"}))"#)]);
+    model.on("[gemini]", [Use("mcp_acg_search", search())]);
+    model.on("[opencode]", [Use("acg_search", search())]);
+    let prompt = |marker: &str| format!("Why does the invoice export retry forever? {marker}");
+    // Each is forgotten in its turn, so that the next hears of the first session alone.
+    let check = |marker: &str, has_hooks: bool| {
+        let shown = model.shown(marker);
+        holds!(shown, "The ledger locks rows at night", "## Context gateway");
+        if has_hooks {
+            holds!(shown, "Latest work: session:earlier", "Related: turn:earlier/1");
+        }
+        for session in
+            shop.json("sessions")["sessions"].as_array().unwrap().iter().filter(|it| it["native_id"] != "earlier")
+        {
+            shop.acg(&format!("forget {}", session["native_id"]));
+        }
+    };
+    claude(&shop, &model, &["-p", &prompt("[claude]")]);
+    check("[claude]", true);
+    codex(&shop, &["exec", "-s", "workspace-write", &prompt("[codex]")]);
+    check("[codex]", true);
+    gemini(&shop, &model, &["-p", &prompt("[gemini]")]);
+    check("[gemini]", true);
+    opencode(&shop, &["run", &prompt("[opencode]")]);
+    check("[opencode]", false);
+
+    // The clients have rewritten some of those files by now.
+    holds!(shop.acg("doctor"), "No problems");
+    holds!(shop.acg("uninstall --yes"); not "Note:");
+    holds!(claude(&shop, &model, &["mcp", "list"]) + &codex(&shop, &["mcp", "list"]); not ACG);
+}
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn the_plugin_installs_in_claude_code_and_codex() {
+    let ((shop, model), marketplace) = (new_machine(), concat!(env!("CARGO_MANIFEST_DIR"), "/ops"));
+    claude(&shop, &model, &["plugin", "marketplace", "add", marketplace]);
+    claude(&shop, &model, &["plugin", "install", "acg@acg"]);
+    claude(&shop, &model, &["-p", "[plugin] hello"]);
+    holds!(model.shown("[plugin]"), "mcp__plugin_acg_acg__search", "Latest work: session:earlier");
+    codex(&shop, &["plugin", "marketplace", "add", marketplace]);
+    codex(&shop, &["plugin", "add", "acg@acg"]);
+    holds!(codex(&shop, &["mcp", "list"]), "acg");
 }

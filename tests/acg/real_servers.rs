@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 use serde_json::{Value, json};
 
 use crate::holds;
-use crate::real_clients::installed;
+use crate::support::real::installed;
 use crate::support::{Era, Mcp, Sandbox, eventually};
 
 struct Listening(Child);

@@ -8,7 +8,8 @@ use crate::catalog::crawl::{Crawl, Denial};
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::server;
 use crate::catalog::variables::Syntax;
-use crate::ids::{Client, Kind};
+use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
+use crate::ids::{Client, Kind, Occasion};
 use crate::store::Machine;
 
 pub const LAYOUT: Layout = Layout {
@@ -18,10 +19,20 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |_| "~/.claude.json".into(),
+        file: state_file,
         key: "mcpServers",
         shape: Shape::ClaudeCommand,
         switch_on: "Run /mcp, choose it and enable it",
+    },
+    wiring: Wiring {
+        programs: &["claude"],
+        instructions: |_, folder| Instructions::Shared(folder.join("CLAUDE.md")),
+        hooks: Some(Hooks {
+            file: "settings.json",
+            style: HookStyle::Claude,
+            events: EVENTS,
+            edit_tools: "Edit|Write|MultiEdit|NotebookEdit",
+        }),
     },
     variables: Syntax::Braces,
     passes_environment: true,
@@ -33,10 +44,23 @@ fn folders(machine: &Machine) -> Vec<PathBuf> {
 }
 
 /// The state file is beside the usual folder, and inside a relocated one.
+fn state_file(machine: &Machine, folder: &Path) -> PathBuf {
+    let is_relocated = machine.relocated("CLAUDE_CONFIG_DIR").any(|moved| moved == folder);
+    if is_relocated { folder } else { &machine.home }.join(".claude.json")
+}
+
 fn state_files(machine: &Machine) -> Vec<PathBuf> {
     let homes = machine.relocated("CLAUDE_CONFIG_DIR").chain([machine.home.clone()]);
-    homes.map(|folder| folder.join(".claude.json")).collect()
+    homes.map(|folder| state_file(machine, &folder)).collect()
 }
+
+/// Codex has the same.
+pub const EVENTS: &[(Occasion, &str)] = &[
+    (Occasion::SessionStart, "SessionStart"),
+    (Occasion::Prompt, "UserPromptSubmit"),
+    (Occasion::Edit, "PostToolUse"),
+    (Occasion::SessionEnd, "SessionEnd"),
+];
 
 fn user(crawl: &mut Crawl) {
     for file in state_files(crawl.machine) {

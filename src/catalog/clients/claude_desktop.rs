@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -15,11 +16,12 @@ pub const LAYOUT: Layout = Layout {
     user,
     project: |_, _| {},
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("claude_desktop_config.json"),
+        file: |_, folder| folder.join("claude_desktop_config.json"),
         key: "mcpServers",
         shape: Shape::Plain,
         switch_on: "Switch it on under Settings, Connectors",
     },
+    wiring: Wiring { programs: &[], instructions: |_, _| Instructions::None, hooks: None },
     variables: Syntax::None,
     passes_environment: false,
     off_switch: OffSwitch::Park,

@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -15,11 +16,12 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("data/settings/cline_mcp_settings.json"),
+        file: servers_file,
         key: "mcpServers",
         shape: Shape::Cline,
         switch_on: "Remove `\"disabled\": true` from its entry",
     },
+    wiring: Wiring { programs: &["cline"], instructions, hooks: None },
     variables: Syntax::Editor,
     passes_environment: false,
     off_switch: OffSwitch::Flag("disabled", true),
@@ -31,6 +33,21 @@ const SETTINGS: &str = "settings/cline_mcp_settings.json";
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     let extension = below(machine.app_folders(), "Code/User/globalStorage/saoudrizwan.claude-dev");
     [machine.folders("CLINE_DIR", ".cline"), extension].concat()
+}
+
+fn is_extension(folder: &Path) -> bool {
+    folder.ends_with("saoudrizwan.claude-dev")
+}
+
+fn servers_file(machine: &Machine, folder: &Path) -> PathBuf {
+    let data = machine.relocated("CLINE_DATA_DIR").next().unwrap_or(folder.join("data"));
+    let own = machine.relocated("CLINE_MCP_SETTINGS_PATH").next().unwrap_or(data.join(SETTINGS));
+    if is_extension(folder) { folder.join(SETTINGS) } else { own }
+}
+
+fn instructions(machine: &Machine, folder: &Path) -> Instructions {
+    let rules = if is_extension(folder) { machine.home.join("Documents/Cline/Rules") } else { folder.join("rules") };
+    Instructions::Own(rules.join("acg.md"), "")
 }
 
 fn user(crawl: &mut Crawl) {

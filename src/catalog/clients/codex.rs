@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::{Config, Crawl};
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -15,10 +16,20 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("config.toml"),
+        file: |_, folder| folder.join("config.toml"),
         key: "mcp_servers",
         shape: Shape::Toml,
         switch_on: "Set `enabled = true` in its entry",
+    },
+    wiring: Wiring {
+        programs: &["codex"],
+        instructions,
+        hooks: Some(Hooks {
+            file: "hooks.json",
+            style: HookStyle::Claude,
+            events: super::claude_code::EVENTS,
+            edit_tools: "apply_patch",
+        }),
     },
     variables: Syntax::None,
     passes_environment: false,
@@ -27,6 +38,13 @@ pub const LAYOUT: Layout = Layout {
 
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     machine.folders("CODEX_HOME", ".codex")
+}
+
+/// An override with anything in it is read in place of the usual file.
+fn instructions(_: &Machine, folder: &Path) -> Instructions {
+    let overriding =
+        Some(folder.join("AGENTS.override.md")).filter(|file| file.metadata().is_ok_and(|it| it.len() > 0));
+    Instructions::Shared(overriding.unwrap_or(folder.join("AGENTS.md")))
 }
 
 fn user(crawl: &mut Crawl) {

@@ -5,7 +5,8 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
-use crate::ids::{Client, Kind};
+use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
+use crate::ids::{Client, Kind, Occasion};
 use crate::store::Machine;
 
 pub const LAYOUT: Layout = Layout {
@@ -15,10 +16,20 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("mcp-config.json"),
+        file: |_, folder| folder.join("mcp-config.json"),
         key: "mcpServers",
         shape: Shape::Typed,
         switch_on: "Run `copilot mcp enable` with its name",
+    },
+    wiring: Wiring {
+        programs: &["copilot"],
+        instructions: |_, folder| Instructions::Shared(folder.join("copilot-instructions.md")),
+        hooks: Some(Hooks {
+            file: "hooks/acg.json",
+            style: HookStyle::Copilot,
+            events: EVENTS,
+            edit_tools: "create|edit|apply_patch",
+        }),
     },
     variables: Syntax::Braces,
     passes_environment: false,
@@ -28,6 +39,10 @@ pub const LAYOUT: Layout = Layout {
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     machine.folders("COPILOT_HOME", ".copilot")
 }
+
+/// It discards what a hook on the prompt says.
+const EVENTS: &[(Occasion, &str)] =
+    &[(Occasion::SessionStart, "sessionStart"), (Occasion::Edit, "postToolUse"), (Occasion::SessionEnd, "sessionEnd")];
 
 fn user(crawl: &mut Crawl) {
     shared_by_user(crawl);

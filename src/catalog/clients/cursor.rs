@@ -5,7 +5,8 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
-use crate::ids::{Client, Kind};
+use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
+use crate::ids::{Client, Kind, Occasion};
 use crate::store::Machine;
 
 pub const LAYOUT: Layout = Layout {
@@ -15,10 +16,25 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("mcp.json"),
+        file: |_, folder| folder.join("mcp.json"),
         key: "mcpServers",
         shape: Shape::Plain,
         switch_on: "Switch it on under Settings, MCP",
+    },
+    wiring: Wiring {
+        programs: &["cursor", "cursor-agent"],
+        instructions: |_, _| Instructions::None,
+        hooks: Some(Hooks {
+            file: "hooks.json",
+            style: HookStyle::Cursor,
+            events: &[
+                (Occasion::SessionStart, "sessionStart"),
+                (Occasion::Prompt, "beforeSubmitPrompt"),
+                (Occasion::Edit, "postToolUse"),
+                (Occasion::SessionEnd, "sessionEnd"),
+            ],
+            edit_tools: "Write",
+        }),
     },
     variables: Syntax::Editor,
     passes_environment: true,

@@ -5,7 +5,8 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
-use crate::ids::{Client, Kind};
+use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
+use crate::ids::{Client, Kind, Occasion};
 use crate::store::Machine;
 
 pub const LAYOUT: Layout = Layout {
@@ -15,10 +16,20 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("settings.json"),
+        file: |_, folder| folder.join("settings.json"),
         key: "mcpServers",
         shape: Shape::Gemini,
         switch_on: "Run `gemini mcp enable` with its name, and take it out of `mcp.excluded`",
+    },
+    wiring: Wiring {
+        programs: &["gemini"],
+        instructions: |_, folder| Instructions::Shared(folder.join("GEMINI.md")),
+        hooks: Some(Hooks {
+            file: "settings.json",
+            style: HookStyle::Gemini,
+            events: EVENTS,
+            edit_tools: "replace|write_file",
+        }),
     },
     variables: Syntax::Shell,
     passes_environment: false,
@@ -29,6 +40,14 @@ pub const LAYOUT: Layout = Layout {
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     below(machine.folders("GEMINI_CLI_HOME", ""), ".gemini")
 }
+
+/// Context from `SessionStart` goes in front of the first prompt, and a resumed session then loses that prompt.
+const EVENTS: &[(Occasion, &str)] = &[
+    (Occasion::SessionStart, "BeforeAgent"),
+    (Occasion::Prompt, "BeforeAgent"),
+    (Occasion::Edit, "AfterTool"),
+    (Occasion::SessionEnd, "SessionEnd"),
+];
 
 fn user(crawl: &mut Crawl) {
     for folder in folders(crawl.machine) {

@@ -18,6 +18,7 @@ use super::activation::Registration;
 use super::crawl::Crawl;
 use super::exclusive::OffSwitch;
 use super::variables::Syntax;
+use super::wiring::Wiring;
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -30,6 +31,7 @@ pub struct Layout {
     pub user: fn(&mut Crawl),
     pub project: fn(&mut Crawl, &Path),
     pub registration: Registration,
+    pub wiring: Wiring,
     pub variables: Syntax,
     /// Its servers inherit its whole environment, and not just the basics.
     pub passes_environment: bool,

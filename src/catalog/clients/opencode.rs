@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::{Crawl, Denial};
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -15,11 +16,14 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("opencode.json"),
+        file: |_, folder| {
+            FILES.iter().map(|file| folder.join(file)).rfind(|file| file.exists()).unwrap_or(folder.join(FILES[0]))
+        },
         key: "mcp",
         shape: Shape::Opencode,
         switch_on: "Set `\"enabled\": true` in its entry",
     },
+    wiring: Wiring { programs: &["opencode"], instructions, hooks: None },
     variables: Syntax::Bare,
     passes_environment: true,
     off_switch: OffSwitch::Flag("enabled", false),
@@ -32,6 +36,12 @@ const SHARED_SKILLS: &[&str] = &[".claude/skills", ".agents/skills"];
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     let usual = below(machine.folders("XDG_CONFIG_HOME", ".config"), "opencode");
     usual.into_iter().chain(machine.relocated("OPENCODE_CONFIG_DIR")).collect()
+}
+
+/// Without a file of its own it reads Claude Code's, and making one would take those instructions from it.
+fn instructions(machine: &Machine, folder: &Path) -> Instructions {
+    let (own, claude) = (folder.join("AGENTS.md"), machine.home.join(".claude"));
+    Instructions::Shared(if own.exists() || !claude.is_dir() { own } else { claude.join("CLAUDE.md") })
 }
 
 fn user(crawl: &mut Crawl) {

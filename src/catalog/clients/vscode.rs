@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -15,10 +16,17 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("mcp.json"),
+        file: |_, folder| folder.join("mcp.json"),
         key: "servers",
         shape: Shape::Typed,
         switch_on: "Run the command MCP: List Servers, choose it and enable it",
+    },
+    wiring: Wiring {
+        programs: &["code"],
+        instructions: |_, folder| {
+            Instructions::Own(folder.join("prompts/acg.instructions.md"), "---\napplyTo: '**'\n---\n")
+        },
+        hooks: None,
     },
     variables: Syntax::Editor,
     passes_environment: true,

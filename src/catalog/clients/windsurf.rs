@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -15,11 +16,12 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("mcp_config.json"),
+        file: |_, folder| folder.join("mcp_config.json"),
         key: "mcpServers",
         shape: Shape::Windsurf,
         switch_on: "Remove `\"disabled\": true` from its entry",
     },
+    wiring: Wiring { programs: &["windsurf"], instructions, hooks: None },
     variables: Syntax::Editor,
     passes_environment: true,
     off_switch: OffSwitch::Flag("disabled", true),
@@ -29,6 +31,10 @@ pub const LAYOUT: Layout = Layout {
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     let old = [".codeium/windsurf", ".codeium/windsurf-next"].map(|folder| machine.home.join(folder));
     old.into_iter().chain(below(machine.folders("XDG_CONFIG_HOME", ".config"), "devin")).collect()
+}
+
+fn instructions(_: &Machine, folder: &Path) -> Instructions {
+    Instructions::Shared(folder.join(if folder.ends_with("devin") { "AGENTS.md" } else { "memories/global_rules.md" }))
 }
 
 fn user(crawl: &mut Crawl) {

@@ -5,6 +5,7 @@ use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
 use crate::catalog::variables::Syntax;
+use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -15,10 +16,15 @@ pub const LAYOUT: Layout = Layout {
     user,
     project,
     registration: Registration {
-        file: |machine| folders(machine).remove(0).join("settings.json"),
+        file: |_, folder| folder.join("settings.json"),
         key: "context_servers",
         shape: Shape::Plain,
         switch_on: "Set `\"enabled\": true` in its entry",
+    },
+    wiring: Wiring {
+        programs: &["zed", "zeditor"],
+        instructions: |_, folder| Instructions::Shared(folder.join("AGENTS.md")),
+        hooks: None,
     },
     variables: Syntax::None,
     passes_environment: true,

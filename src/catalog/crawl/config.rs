@@ -130,7 +130,7 @@ impl Crawl<'_> {
     }
 
     pub(super) fn server(&mut self, name: &str, server: Server, source: &Path) {
-        if is_the_gateway(&server) {
+        if server.gateway_program().is_some() {
             return;
         }
         let server = Server { name: name.into(), plugin: self.plugin.clone(), ..server };
@@ -144,9 +144,3 @@ impl Crawl<'_> {
 }
 
 const OVERRIDES: &[&str] = &["enabled", "settings", "source", "remote"];
-
-fn is_the_gateway(server: &Server) -> bool {
-    let words: Vec<_> = server.command.iter().flat_map(|word| word.split_whitespace()).collect();
-    let program = words.iter().position(|word| Path::new(word).file_stem().is_some_and(|name| name == "acg"));
-    program.is_some_and(|program| words[program..].contains(&"mcp"))
-}

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Asset, Crawl};
-use crate::catalog::content;
 use crate::catalog::front_matter::Document;
+use crate::catalog::{bootstrap, content};
 use crate::ids::Kind;
 use crate::text;
 
@@ -100,7 +100,14 @@ impl Crawl<'_> {
             }
             return;
         }
-        let Some(text) = self.text(path) else { return };
+        let Some(mut text) = self.text(path) else { return };
+        // The gateway's own block is no asset, and nor is a file that is there only for it.
+        if let Ok(Some(block)) = bootstrap::marked(&text) {
+            text.replace_range(block, "");
+            if Document::parse(&text).is_ok_and(|rest| rest.body.trim().is_empty()) {
+                return;
+            }
+        }
         let document = match Document::parse(&text) {
             // Clients leave empty instruction files about.
             _ if text.trim().is_empty() && kind == Kind::Rule => return,

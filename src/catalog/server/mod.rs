@@ -5,7 +5,7 @@ mod public;
 pub use public::WITHHELD;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -45,6 +45,16 @@ pub struct Server {
 }
 
 impl Server {
+    /// The word that names `acg`, if it is the gateway itself. A shell may be given the whole line as one argument.
+    pub fn gateway_program(&self) -> Option<&str> {
+        let is_acg = |word: &&str| Path::new(word).file_stem().is_some_and(|name| name == "acg");
+        let mut words = self.command.iter().flat_map(|word| {
+            let is_whole = is_acg(&word.as_str());
+            word.split(move |c: char| c.is_whitespace() && !is_whole)
+        });
+        words.find(is_acg).filter(|_| words.any(|word| word == "mcp"))
+    }
+
     /// The dialects differ in spelling and never in meaning, so one reading takes them all.
     pub fn read(entry: &Value) -> Result<Self, &'static str> {
         if !entry.is_object() {

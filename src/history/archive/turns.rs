@@ -88,11 +88,22 @@ impl StoredTurn {
         Ok((!last.is_empty()).then(|| last.swap_remove(best)))
     }
 
+    /// The same among only what the user typed, or the plan that they started the session with.
+    pub fn typed_before(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
+        let condition =
+            "session = ? AND n <= ? AND (role = 'user' OR role = 'plan' AND n = 1) ORDER BY n DESC LIMIT 12";
+        Ok(Self::select(db, condition, (session, n))?.into_iter().find(Self::is_substantial))
+    }
+
     fn is_substantial(&self) -> bool {
+        Self::says_what_is_wanted(&self.text)
+    }
+
+    pub fn says_what_is_wanted(prompt: &str) -> bool {
         const ROUTINE: &str = "ok okay yes yeah thanks thank great good perfect now go ahead continue proceed commit push pr open create all change everything let";
         let routine = Query::parse(ROUTINE);
-        let subject = Query::subject(&self.text[..self.text.floor_char_boundary(200)]).terms;
-        !self.text.starts_with('!') && subject.iter().filter(|term| routine.index_of(&term.text).is_none()).count() > 1
+        let subject = Query::subject(&prompt[..prompt.floor_char_boundary(200)]).terms;
+        !prompt.starts_with('!') && subject.iter().filter(|term| routine.index_of(&term.text).is_none()).count() > 1
     }
 
     /// Something was asked and answered, or something was changed.

@@ -16,11 +16,12 @@ pub(super) use update::{is_current, update};
 
 use super::Role;
 use super::archive::Session;
-use super::projects::Scope;
+use super::projects::{Scope, path};
 use crate::error::Result;
 use crate::ids::{Id, named};
 use crate::store::database::Sql;
-use crate::time::Moment;
+use crate::text;
+use crate::time::{Moment, Period};
 
 named! {
     Standing, "a decision's standing" { Proposed, Decided, Reversed }
@@ -42,6 +43,8 @@ pub struct Decision {
     /// How well it fits the question that it was found for, from 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confidence: Option<f32>,
+    #[serde(skip)]
+    pub session: i64,
     #[serde(skip)]
     pub turn: i64,
     #[serde(skip)]
@@ -84,11 +87,43 @@ impl Decision {
                 approval,
                 mark,
                 confidence: None,
+                session: row,
                 turn,
                 start,
             });
         }
         Ok(decisions)
+    }
+
+    /// The latest in `scope` that still hold and that the user typed, or approved in so many words. With `naming`, only
+    /// those that name that file.
+    pub fn of_the_user(db: &Connection, scope: &Scope, naming: Option<&str>, most: usize) -> Result<Vec<Self>> {
+        /// A decision that is older than so many others is not news.
+        const CONSIDERED: u32 = 40;
+        let sql = "SELECT s.family, d.turn, d.start FROM decisions d CROSS JOIN sessions s ON s.id = d.session
+                       CROSS JOIN turns t ON t.id = d.turn
+                   WHERE s.place IN (SELECT value FROM json_each(?1)) AND s.parent IS NULL AND is_firm AND is_settled
+                       AND (t.role = 'user' OR approval != t.n) AND (?2 IS NULL OR instr(conclusion, ?2))
+                   ORDER BY t.at DESC, d.start LIMIT ?3";
+        let mut current: Vec<Self> = Vec::new();
+        for (family, turn, start) in
+            db.all::<(i64, i64, u32)>(sql, (scope.within(), naming, CONSIDERED), |row| row.try_into())?
+        {
+            let marks = Marks::load(db, scope, Some(&[family]), Period::ALWAYS.end)?;
+            let found = Self::of_family(db, scope, family, &marks)?
+                .into_iter()
+                .find(|it| (it.turn, it.start) == (turn, start as usize));
+            current.extend(found.filter(|it| {
+                it.standing == Standing::Decided
+                    && naming
+                        .is_none_or(|file| text::file_names(&it.conclusion).any(|named| path::ends_with(named, file)))
+                    && current.iter().all(|known| known.conclusion != it.conclusion)
+            }));
+            if current.len() == most {
+                break;
+            }
+        }
+        Ok(current)
     }
 
     pub fn words(&self) -> String {

@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use rusqlite::Connection;
 
 pub use place::{Evidence, Place, branch, checkout, common_folder};
+pub use rule::check_rules;
 pub use scope::{Reach, Scope, Standing, Viewer};
 
 use super::model::SessionFacts;
@@ -61,7 +62,7 @@ impl Projects {
         Ok(Self::group(places))
     }
 
-    fn group(mut places: Vec<(PlaceId, Place)>) -> Self {
+    pub(super) fn group(mut places: Vec<(PlaceId, Place)>) -> Self {
         // A repository that has moved, or changed its remote, takes its past along.
         let latest: HashMap<_, _> = places
             .iter()
@@ -149,7 +150,7 @@ impl Projects {
     }
 
     pub fn are_one(&self, a: PlaceId, b: PlaceId) -> bool {
-        self.member(a).zip(self.member(b)).is_some_and(|(a, b)| a.project == b.project)
+        self.member(a).is_some() && self.key(a) == self.key(b)
     }
 
     /// What people call the project that `place` is in.

@@ -116,6 +116,11 @@ impl Scope {
         self.narrow(&project);
     }
 
+    /// To the viewer's own project, even if that has no history, and never to a namesake.
+    pub fn narrow_to_here(&mut self) {
+        self.narrow_to(HERE);
+    }
+
     pub fn visible_places(&self) -> impl Iterator<Item = PlaceId> {
         self.visible().map(|member| member.id)
     }

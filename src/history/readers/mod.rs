@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+pub use codex::script::patched_files;
+
 use super::model::Key;
 use super::recorder::Recorder;
 use crate::ids::Harness;

@@ -6,6 +6,7 @@ mod cues;
 mod evidence;
 mod judge;
 mod rank;
+mod related;
 mod succession;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use serde::Serialize;
 pub use cues::Cues;
 use evidence::Gatherer;
 use judge::Judge;
+pub use related::related;
 use succession::Succession;
 
 use super::archive::{Session, SessionFilter, StoredTurn};

@@ -3,19 +3,21 @@
 mod commits;
 mod cursor;
 mod ingest;
+mod preview;
 mod read;
 mod sources;
 mod survey;
 mod walk;
 mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rusqlite::Connection;
 use serde::Serialize;
 
 pub use commits::git;
+pub use preview::Preview;
 pub use sources::SourceSummary;
 pub use watch::Watch;
 
@@ -57,6 +59,8 @@ pub struct Round<'a> {
     pub patience: Option<Duration>,
     /// The transcripts known to have changed. Without them, all are looked at.
     pub only: Option<&'a [PathBuf]>,
+    /// A transcript whose growth alone is not worth a round.
+    pub except: Option<&'a Path>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -80,7 +84,7 @@ impl Syncer<'_> {
         let survey = Survey::take(machine, round.only.filter(|_| !had_backlog));
         let is_due = || forget::is_due(db, settings, &forget::redactor(db, settings)?);
         if !had_backlog
-            && survey.plan(db)?.is_empty()
+            && survey.plan(db)?.is_empty_but_for(round.except)
             && !is_due()?
             && index::is_current(db, home)?
             && decisions::is_current(db)?

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use super::cursor::{self, Cursor};
 use super::survey::Found;
 use crate::history::lines::{self, LONGEST_LINE, Line};
-use crate::history::model::Event;
+use crate::history::model::{Event, SessionFacts};
 use crate::history::readers::{Reader, Unread};
 use crate::history::recorder::Recorder;
 use crate::redact::Redactor;
@@ -54,6 +54,17 @@ pub fn read<'a>(
             let _ = deliver(Batch { found, events: Vec::new(), cursor, bytes: 0, finished, error });
         }
     }
+}
+
+/// What the opening of a transcript says of its session.
+pub fn glance(found: &Found, redactor: &Redactor) -> Option<SessionFacts> {
+    let mut transcript = Transcript::open(found.obstacle.is_none().then_some(found)?, None, redactor).ok()?;
+    while transcript.recorder.session.cwd.is_none() && transcript.cursor.offset < BATCH {
+        if transcript.read_until(transcript.cursor.offset + 1).ok()? {
+            break;
+        }
+    }
+    Some(transcript.recorder.session)
 }
 
 struct Transcript<'a, 'r> {

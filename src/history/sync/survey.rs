@@ -38,7 +38,7 @@ impl Found {
 }
 
 pub struct Survey {
-    found: Vec<Found>,
+    pub found: Vec<Found>,
     /// Everything was looked at, so what was not found is gone.
     is_whole: bool,
 }
@@ -50,8 +50,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn is_empty(&self) -> bool {
-        self.changed.is_empty() && self.gone.is_empty()
+    pub fn is_empty_but_for(&self, path: Option<&Path>) -> bool {
+        self.changed.iter().all(|found| Some(&*found.path) == path) && self.gone.is_empty()
     }
 
     pub fn bytes(&self) -> u64 {

@@ -60,6 +60,11 @@ impl Entry {
         }
     }
 
+    /// For a name that the code spells out.
+    pub fn named(name: &str) -> &'static Self {
+        crate::operations::TABLE.iter().find(|entry| entry.name == name).expect("it is in the table")
+    }
+
     pub fn id(&self) -> CardId {
         CardId::new(Kind::Op, self.name)
     }

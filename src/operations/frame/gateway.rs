@@ -13,14 +13,14 @@ use super::usage_log::UsageLog;
 use super::{Answer, Context, Entry};
 use crate::catalog::{Index, Vigil};
 use crate::downstream::Pool;
-use crate::error::{Error, Result, refuse};
+use crate::error::{Error, Result};
 use crate::history::IndexCache;
 use crate::history::caller::Hint;
 use crate::ids::Client;
 use crate::models::Resident;
 use crate::operations::servers::Routes;
 use crate::settings::EmbedderChoice;
-use crate::store::{Home, database, file, held};
+use crate::store::{Home, Machine, database, file, held};
 
 pub struct Gateway {
     pub(super) user_home: PathBuf,
@@ -47,6 +47,7 @@ pub(super) struct Connections {
 pub enum Surface {
     Command,
     Mcp,
+    Hook,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -89,12 +90,8 @@ pub enum Work {
 
 impl Gateway {
     pub fn open(home: Option<PathBuf>) -> Result<Self> {
-        let Some(user_home) = std::env::home_dir().filter(|home| home.is_absolute()) else {
-            refuse!("There is no home folder to look for agents in. Set HOME.");
-        };
-        // A working directory comes with its links resolved, and is compared with this.
-        let user_home = dunce::canonicalize(&user_home).unwrap_or(user_home);
-        let home = Home::open(home.unwrap_or_else(|| user_home.join(".context-gateway")))?;
+        let user_home = Machine::user_home()?;
+        let home = Home::open(home.unwrap_or_else(|| Home::usual(&user_home)))?;
         Ok(Self::over(user_home, home))
     }
 

@@ -69,15 +69,17 @@ impl Gateway {
 
     fn catch_up(&self, watch: &mut Option<Watch>, mut changed: Option<&[PathBuf]>) -> Result<()> {
         let db = &database::open(&self.home)?;
-        let machine = &Machine::survey(self.user_home.clone(), db)?;
+        // Broken settings are watched too, so that their repair is heard.
+        let settings = Settings::read(&self.home.settings());
+        let machine = &Machine::survey(self.user_home.clone(), settings.as_ref().unwrap_or(&Settings::default()), db)?;
         let mut roots: Vec<_> = history::roots(machine).into_iter().map(|(_, root)| root).collect();
         roots.push(self.home.settings());
         watch.take_if(|watch| watch.arm(roots).is_err());
-        let settings = &Settings::read(&self.home.settings())?;
+        let settings = &settings?;
         let syncer = Syncer { db, home: &self.home, machine, settings, progress: &|_, _| {} };
         let mut budget = A_MOMENT;
         loop {
-            let synced = syncer.round(Round { budget, patience: Some(PATIENCE), only: changed })?;
+            let synced = syncer.round(Round { budget, patience: Some(PATIENCE), only: changed, except: None })?;
             if synced.was_busy {
                 self.live.set(Phase::Behind);
                 continue;

@@ -1,21 +1,15 @@
-use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::error::{At, Result, refuse};
+use crate::error::{Result, refuse};
+use crate::history::projects::path;
 use crate::history::sync::git;
 use crate::operations::{Context, Effect, Operation, Said};
-use crate::store::file;
+use crate::setup::git_hooks::{self, HOOKS};
+use crate::setup::{Ledger, Program};
 use crate::text;
-
-const HOOKS: &[&str] = &["post-commit", "post-merge", "post-rewrite"];
-/// Ends each line that is ours.
-const MARK: &str = " # added by acg";
-/// Where a hook that is no shell script is kept, and called.
-const KEPT: &str = "before-acg";
-const SHEBANG: &str = "#!/bin/sh\n";
 
 /// Have this repository's git hooks sync the gateway after each commit, or stop that. Hooks that are there still run.
 #[derive(Deserialize, JsonSchema)]
@@ -38,19 +32,18 @@ impl Operation for GitHooks {
         let Some(folder) = git(&cx.caller.cwd, &["rev-parse", "--git-path", "hooks"], "") else {
             refuse!("{} is in no git repository, or git is not installed.", cx.caller.cwd.display());
         };
-        let folder = cx.caller.cwd.join(folder.trim_end());
+        let folder = PathBuf::from(path::join(&path::of(&cx.caller.cwd), folder.trim_end()));
         let (verb, shown) = (if self.install { "install" } else { "uninstall" }, cx.machine.tilde(&folder));
         cx.confirm(format!("Change the git hooks in {shown}?"), format!("acg git-hooks {verb}"))?;
-        let program = std::env::current_exe().at("acg".as_ref())?;
-        let [program, home] =
-            [&*program, cx.home.root()].map(|path| text::shell_word(&path.to_string_lossy()).into_owned());
-        // In the background and silent, so that it can neither slow a commit nor fail it.
-        let line = format!("({program} sync --home {home} </dev/null >/dev/null 2>&1 &){MARK}\n");
-        for path in HOOKS.iter().map(|hook| folder.join(hook)) {
-            remove(&path)?;
-            if self.install {
-                add(&path, &line)?;
-            }
+        let (mut ledger, lock) = Ledger::open(cx.home)?;
+        if self.install {
+            ledger.git_hooks.insert(folder.clone());
+            ledger.write(cx.home, &lock)?;
+            git_hooks::install(&folder, &Program::this(cx.home, &cx.machine)?)?;
+        } else {
+            git_hooks::uninstall(&folder)?;
+            ledger.git_hooks.remove(&folder);
+            ledger.write(cx.home, &lock)?;
         }
         Ok(Said {
             text: format!(
@@ -60,51 +53,4 @@ impl Operation for GitHooks {
             ),
         })
     }
-}
-
-/// A shell script gains a line, since hook managers go by its name and its folder. Anything else is called by a new one.
-fn add(path: &Path, line: &str) -> Result<()> {
-    let script = fs::read_to_string(path).ok().filter(|_| !path.is_symlink() && is_executable(path));
-    let is_shell = |first: &str| {
-        first.starts_with("#!") && first.split(['/', ' ']).any(|word| ["sh", "bash", "zsh", "dash"].contains(&word))
-    };
-    if let Some((first, rest)) =
-        script.as_ref().and_then(|script| script.split_once('\n')).filter(|(first, _)| is_shell(first))
-    {
-        return file::write(path, format!("{first}\n{line}{rest}"));
-    }
-    let mut chain = String::new();
-    if path.symlink_metadata().is_ok() {
-        let kept = path.with_extension(KEPT);
-        if kept.symlink_metadata().is_ok() {
-            refuse!("{} is in the way. Move it, or put it back.", kept.display());
-        }
-        fs::rename(path, kept).at(path)?;
-        chain = format!("[ ! -x \"$0.{KEPT}\" ] || exec \"$0.{KEPT}\" \"$@\"{MARK}\n");
-    }
-    file::write(path, format!("{SHEBANG}{line}{chain}"))?;
-    #[cfg(unix)]
-    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).at(path)?;
-    Ok(())
-}
-
-fn remove(path: &Path) -> Result<()> {
-    let Some(script) = fs::read_to_string(path).ok().filter(|script| script.contains(MARK)) else { return Ok(()) };
-    let kept = path.with_extension(KEPT);
-    let rest: String = script.split_inclusive('\n').filter(|line| !line.trim_end().ends_with(MARK)).collect();
-    match (rest == SHEBANG, kept.symlink_metadata().is_ok()) {
-        (true, true) => fs::rename(&kept, path).at(path),
-        (true, false) => file::remove(path),
-        (false, true) => {
-            refuse!("{} has been edited, and also calls {}. Merge them by hand.", path.display(), kept.display())
-        }
-        (false, false) => file::write(path, rest),
-    }
-}
-
-fn is_executable(path: &Path) -> bool {
-    #[cfg(unix)]
-    return path.metadata().is_ok_and(|it| std::os::unix::fs::PermissionsExt::mode(&it.permissions()) & 0o100 != 0);
-    #[cfg(not(unix))]
-    path.is_file()
 }

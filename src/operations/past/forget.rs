@@ -8,7 +8,7 @@ use crate::catalog::{Depth, Index, Workspace, usage};
 use crate::error::{Error, Result, refuse};
 use crate::history::archive::Session;
 use crate::history::forget;
-use crate::history::projects::{ Standing};
+use crate::history::projects::Standing;
 use crate::ids::Id;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;

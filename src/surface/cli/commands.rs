@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
-use serde::Deserialize;
+use clap::{Arg, ArgAction, ArgMatches, Command, Subcommand, value_parser};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::own::Own;
 use super::terminal;
 use crate::error::Result;
 use crate::ids::Client;
@@ -32,15 +33,22 @@ pub fn for_line(line: &[OsString]) -> Command {
         .collect();
     let some = of(named.into_iter());
     // Help and mistakes are answered with all of them in view.
-    if some.clone().try_get_matches_from(line).is_ok() { some } else { of(TABLE.iter()) }
+    if some.clone().try_get_matches_from(line).is_ok() { some } else { all() }
+}
+
+pub fn all() -> Command {
+    of(TABLE.iter())
+}
+
+pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
+    T::deserialize(json!(name)).map_err(|error| error.to_string())
 }
 
 fn of<'e>(entries: impl Iterator<Item = &'e Entry>) -> Command {
     let global = |name: &'static str, help: &'static str| {
         Arg::new(name).long(name).help(help).global(true).help_heading("Global options")
     };
-    let client = |name: &str| Client::deserialize(json!(name)).map_err(|error| error.to_string());
-    let mut root = Command::new("acg")
+    let mut root = Own::augment_subcommands(Command::new("acg"))
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
         .subcommand_required(true)
@@ -51,16 +59,13 @@ fn of<'e>(entries: impl Iterator<Item = &'e Entry>) -> Command {
         .arg(
             global("client", "Give a server's activation steps for this client")
                 .value_name("NAME")
-                .value_parser(client),
+                .value_parser(named::<Client>),
         )
         .arg(
             global("home", "The gateway's home [default: ~/.context-gateway]")
                 .value_name("DIR")
                 .env("ACG_HOME")
                 .value_parser(value_parser!(PathBuf)),
-        )
-        .subcommand(
-            Command::new("mcp").about("Serve the five tools over stdio. This is what you register in an agent."),
         );
     for entry in entries {
         let schema = (entry.schema)();
@@ -126,7 +131,7 @@ fn is_switch(argument: &Argument) -> bool {
     argument.schema["type"] == "boolean" || argument.name == SECRET
 }
 
-/// The operation that was typed, with its arguments as text for the dispatcher to read. `None` for `acg mcp`.
+/// The operation that was typed, with its arguments as text for the dispatcher to read. `None` if it is no operation.
 pub fn chosen(matches: &ArgMatches) -> Result<Option<(&'static Entry, Value)>> {
     let levels: Vec<_> = std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand()).collect();
     let words = levels.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(" ");

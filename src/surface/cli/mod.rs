@@ -1,22 +1,28 @@
 //! The command line.
 
 mod commands;
+mod dialogue;
+mod init;
+mod invocation;
+mod manual;
+mod own;
 mod terminal;
+mod uninstall;
 
-use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
+use std::env;
+use std::process::ExitCode;
 use std::sync::Arc;
-use std::{env, io};
 
-use clap::ArgMatches;
+use clap::{ArgMatches, FromArgMatches};
 
-use super::mcp;
+use super::{hook, mcp};
 use crate::downstream::supervisor;
-use crate::error::{At, Error, Result, refuse};
-use crate::history::caller::Hint;
-use crate::ids::Client;
+use crate::error::{Error, Result};
 use crate::operations::{Caller, Consent, Gateway, Surface};
-use terminal::Progress;
+use crate::setup::{Step, schedule};
+use dialogue::Dialogue;
+use invocation::Invocation;
+use own::{Change, Own};
 
 const FELL_SHORT: u8 = 1;
 const FAILURE: u8 = 2;
@@ -32,75 +38,70 @@ pub fn main() -> ExitCode {
             ExitCode::from(CANNOT_RUN)
         });
     }
-    let matches = commands::for_line(&env::args_os().collect::<Vec<_>>()).get_matches();
-    run(&matches).unwrap_or_else(|error| {
-        terminal::complain(&error, matches.get_flag("json"));
-        ExitCode::from(FAILURE)
-    })
-}
-
-fn run(matches: &ArgMatches) -> Result<ExitCode> {
-    let home = matches.get_one::<PathBuf>("home").map(|home| std::path::absolute(home).at(home)).transpose()?;
-    let gateway = Gateway::open(home)?;
-    let progress = Arc::new(Progress::default());
-    let mut caller = caller(matches, Arc::clone(&progress));
-    let Some((entry, arguments)) = commands::chosen(matches)? else {
-        mcp::serve(
-            gateway,
-            Caller { surface: Surface::Mcp, consent: Consent::None, progress: Arc::new(|_, _, _| {}), ..caller },
-        )?;
-        return Ok(ExitCode::SUCCESS);
-    };
-    let mut outcome = gateway.dispatch(&caller, entry, &arguments);
-    progress.clear();
-    if let Err(Error::NeedsConsent { question, .. }) = &outcome {
-        if !terminal::confirm(question) {
-            refuse!("Nothing was changed.");
+    let line: Vec<_> = env::args_os().collect();
+    let matches = match commands::for_line(&line).try_get_matches_from(&line) {
+        Ok(matches) => matches,
+        // A client takes a hook's status 2 as an order to block the prompt.
+        Err(error) if line.get(1).is_some_and(|first| first == "hook") => {
+            let _ = error.print();
+            return ExitCode::SUCCESS;
         }
-        caller.consent = Consent::To(question.clone());
-        outcome = gateway.dispatch(&caller, entry, &arguments);
-    }
-    let answer = outcome.inspect_err(|_| gateway.write_log())?;
-    if answer.left_work {
-        // If it cannot be started, the next command takes the next part.
-        let _ = sync_in_background(&gateway);
-    }
-    terminal::show(&answer, matches.get_flag("json"))?;
-    gateway.write_log();
-    Ok(if answer.falls_short() { FELL_SHORT.into() } else { ExitCode::SUCCESS })
-}
-
-fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
-    // An agent that runs commands is in the environment of its client.
-    let (client, session) = match (env::var("CODEX_THREAD_ID").ok(), env::var("CLAUDE_CODE_SESSION_ID").ok()) {
-        (Some(thread), _) => (Some(Client::Codex), Hint::Thread(thread)),
-        (None, session @ Some(_)) => (Some(Client::ClaudeCode), Hint::Launch { session, previous_call: None }),
-        (None, None) => (None, Hint::None),
+        Err(error) => error.exit(),
     };
-    Caller {
-        surface: Surface::Command,
-        // A working directory can be deleted from under a shell. It is then no project.
-        cwd: env::current_dir().unwrap_or_else(|_| "/".into()),
-        client: matches.get_one::<Client>("client").copied().or(client),
-        session,
-        profile: matches.get_one("profile").cloned(),
-        // In a script there is nobody to ask, and the command is the user's word.
-        consent: if matches.get_flag("yes") || !terminal::can_ask() { Consent::Blanket } else { Consent::None },
-        progress: Arc::new(move |work, done, total| progress.show(work, done, total)),
-        browse: terminal::browse,
+    match run(&matches) {
+        Ok(falls_short) => ExitCode::from(if falls_short { FELL_SHORT } else { 0 }),
+        Err(error) => {
+            terminal::complain(&error, matches.get_flag("json"));
+            ExitCode::from(if matches.subcommand_name() == Some("hook") { 0 } else { FAILURE })
+        }
     }
 }
 
-/// Leaves a plain `acg sync` running, so that the first search need not wait for all of history.
-fn sync_in_background(gateway: &Gateway) -> io::Result<()> {
-    let mut sync = Command::new(env::current_exe()?);
-    sync.arg("sync")
-        .arg("--home")
-        .arg(gateway.home.root())
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut sync, 0);
-    sync.spawn().map(drop)
+/// Says whether it fell short.
+fn run(matches: &ArgMatches) -> Result<bool> {
+    let (call, as_json) = (&Invocation::new(matches)?, matches.get_flag("json"));
+    let Some((entry, arguments)) = commands::chosen(matches)? else {
+        let own = Own::from_arg_matches(matches).map_err(|error| Error::Refused(error.to_string()))?;
+        return run_own(own, call, Dialogue::new(!matches.get_flag("yes"), as_json));
+    };
+    let gateway = Gateway::open(call.home.clone())?;
+    let answer = call.operate(&gateway, entry, &arguments).inspect_err(|_| gateway.write_log())?;
+    if answer.left_work {
+        call.sync_in_background();
+    }
+    terminal::show(&answer, as_json)?;
+    gateway.write_log();
+    Ok(answer.falls_short())
+}
+
+fn run_own(own: Own, call: &Invocation, mut dialogue: Dialogue) -> Result<bool> {
+    let gateway = || Gateway::open(call.home.clone());
+    let unattended = || Caller { consent: Consent::None, progress: Arc::new(|_, _, _| {}), ..call.caller.clone() };
+    match own {
+        Own::Mcp { selftest: false } => {
+            return mcp::serve(gateway()?, Caller { surface: Surface::Mcp, ..unattended() }).map(|()| false);
+        }
+        Own::Hook { occasion } => {
+            hook::run(occasion, call.home.clone(), unattended()).then(|| call.sync_in_background());
+            return Ok(false);
+        }
+        Own::Completions { shell } => return terminal::write(manual::completions(shell)).map(|()| false),
+        Own::Man => return terminal::write(manual::page()).map(|()| false),
+        Own::Mcp { selftest: true } => {
+            let passed = call.selftest(&gateway()?)?;
+            dialogue.tell("selftest", &passed, format!("Passed: {passed}."))?;
+        }
+        Own::Init(init) => init.run(call, &mut dialogue)?,
+        Own::Uninstall(uninstall) => uninstall.run(call, &mut dialogue)?,
+        Own::Schedule { change } => {
+            let (home, machine) = (&gateway()?.home, &call.surroundings()?.2);
+            let (heading, steps) = match change {
+                Change::Install => ("The gateway syncs every hour.", schedule::install(home, machine)?),
+                Change::Uninstall => ("No sync is scheduled.", schedule::uninstall(home, machine)?),
+            };
+            dialogue.steps(heading, &steps, machine)?;
+            dialogue.failures(Step::failures(steps.iter(), machine))?;
+        }
+    }
+    dialogue.end()
 }

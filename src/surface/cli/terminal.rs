@@ -22,14 +22,17 @@ const ERROR: Style = AnsiColor::Red.on_default().bold();
 const WORTH_A_BAR: u64 = 64 << 20;
 
 pub fn show(answer: &Answer, as_json: bool) -> Result<()> {
-    let text = if as_json {
-        format!("{:#}\n", answer.json())
-    } else {
-        // A file's or a server's own escape codes would otherwise drive the terminal.
-        let plain = answer.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
-        plain.lines().map(|line| coloured(line) + "\n").collect()
-    };
-    match anstream::stdout().write_all(text.as_bytes()) {
+    if as_json { write(format!("{:#}\n", answer.json())) } else { print(&answer.to_string()) }
+}
+
+pub fn print(text: &str) -> Result<()> {
+    // A file's or a server's own escape codes would otherwise drive the terminal.
+    let plain = text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "");
+    write(plain.lines().map(|line| coloured(line) + "\n").collect::<String>())
+}
+
+pub fn write(bytes: impl AsRef<[u8]>) -> Result<()> {
+    match anstream::stdout().write_all(bytes.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.at(Path::new("standard output")),
     }
@@ -62,10 +65,14 @@ pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
+/// Empty if there is nobody to answer.
+pub fn ask(question: &str) -> String {
+    let _ = write!(io::stderr(), "{question} ");
+    io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default().trim().into()
+}
+
 pub fn confirm(question: &str) -> bool {
-    let _ = write!(io::stderr(), "{question} [y/N] ");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    matches!(ask(&format!("{question} [y/N]")).to_lowercase().as_str(), "y" | "yes")
 }
 
 pub fn browse(url: &str) {

@@ -1,6 +1,7 @@
 pub mod http;
 mod mcp_client;
 mod model;
+pub mod real;
 mod sandbox;
 pub mod scripted_model;
 mod transcripts;

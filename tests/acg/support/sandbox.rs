@@ -112,6 +112,20 @@ impl Sandbox {
         self.command(ACG).args(shlex::split(line).unwrap()).output().unwrap()
     }
 
+    pub fn fed(&self, line: &str, input: &str) -> Output {
+        let mut command = self.command(ACG);
+        command.args(shlex::split(line).unwrap()).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        // It may rightly end without reading.
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        child.wait_with_output().unwrap()
+    }
+
+    /// With a PATH that has no client on it, but has `~/bin`.
+    pub fn without_clients(&self) -> Self {
+        self.with("PATH", self.path("bin"))
+    }
+
     /// What a command prints when it succeeds, or finds nothing.
     pub fn acg(&self, line: &str) -> String {
         let output = self.output(line);

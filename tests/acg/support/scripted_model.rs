@@ -1,4 +1,4 @@
-//! A model on loopback that says what it is told to, in Anthropic's and OpenAI's wire formats.
+//! A model on loopback that says what it is told to, in Anthropic's, OpenAI's and Google's wire formats.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
@@ -9,8 +9,10 @@ use super::http::{self, Request, Response};
 
 pub enum Step {
     Say(&'static str),
-    /// A tool of Claude Code, with its input.
+    /// A tool, with its input.
     Use(&'static str, Value),
+    /// The same, in a reply that says that the context is full.
+    Overflow(&'static str, Value),
     /// JavaScript for Codex's `exec` tool.
     Script(&'static str),
     /// One of Codex's subagent tools.
@@ -51,14 +53,16 @@ fn answer(asked: &Request, state: &Mutex<State>) -> Response {
     let mut state = state.lock().unwrap();
     state.requests.push(request.to_string());
     let id = format!("id_{}", state.requests.len());
-    let is_anthropic = asked.target.contains("/messages");
-    let items = request[if is_anthropic { "messages" } else { "input" }].as_array().cloned().unwrap_or_default();
+    let items =
+        ["messages", "input", "contents"].iter().find_map(|key| request[key].as_array()).cloned().unwrap_or_default();
     let is_prompt = |item: &&Value| {
-        (item["role"] == "user" || item["type"] == "agent_message") && !item.to_string().contains("\"tool_result\"")
+        let is_result = ["\"tool_result\"", "\"functionResponse\""].iter().any(|kind| item.to_string().contains(kind));
+        (item["role"] == "user" || item["type"] == "agent_message") && !is_result
     };
     let prompts: String = items.iter().filter(is_prompt).map(Value::to_string).collect();
-    // A request that offers no tools is for a title.
-    let has_tools = !is_anthropic || request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
+    // A request that offers no tools is for a title or a summary.
+    let has_tools =
+        asked.target.contains("/responses") || request["tools"].as_array().is_some_and(|tools| !tools.is_empty());
     let newest = state
         .scripts
         .iter_mut()
@@ -66,9 +70,16 @@ fn answer(asked: &Request, state: &Mutex<State>) -> Response {
         .max_by_key(|(at, _)| *at);
     let step = newest.filter(|_| has_tools).and_then(|(_, steps)| steps.pop_front()).unwrap_or(Step::Say("Fine."));
 
-    let events = if is_anthropic { anthropic(step, &id) } else { openai(step, &id) };
-    let body: String =
-        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect();
+    let named = |events: Vec<Value>| -> String {
+        events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())).collect()
+    };
+    let body = match &asked.target {
+        target if target.contains("/messages") => named(anthropic(step, &id)),
+        target if target.contains("/responses") => named(openai(step, &id)),
+        target if target.contains("/chat/completions") => chat(step, &id),
+        target if target.contains(":stream") => format!("data: {}\n\n", google(step)),
+        _ => return Response::new(200, "content-type: application/json", google(step).to_string()),
+    };
     Response::new(200, "content-type: text/event-stream", body)
 }
 
@@ -108,7 +119,7 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
         Step::Collaborate(name, input) => {
             json!({ "type": "function_call", "namespace": "collaboration", "name": name, "call_id": id, "arguments": input.to_string() })
         }
-        Step::Use(..) => panic!("that step is for Claude Code"),
+        _ => panic!("that step is not for Codex"),
     };
     let usage = json!({ "input_tokens": 1, "output_tokens": 1, "total_tokens": 2 });
     vec![
@@ -116,4 +127,34 @@ fn openai(step: Step, id: &str) -> Vec<Value> {
         json!({ "type": "response.output_item.done", "item": item }),
         json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
     ]
+}
+
+fn chat(step: Step, id: &str) -> String {
+    let tokens = if matches!(step, Step::Overflow(..)) { 99_000 } else { 1 };
+    let (delta, stop) = match step {
+        Step::Use(name, input) | Step::Overflow(name, input) => {
+            let function = json!({ "name": name, "arguments": input.to_string() });
+            (
+                json!({ "tool_calls": [{ "index": 0, "id": id, "type": "function", "function": function }] }),
+                "tool_calls",
+            )
+        }
+        Step::Say(text) => (json!({ "content": text }), "stop"),
+        _ => panic!("that step is for Codex"),
+    };
+    let usage = json!({ "prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1 });
+    let first = json!({ "id": id, "choices": [{ "index": 0, "delta": delta }] });
+    let last = json!({ "id": id, "choices": [{ "index": 0, "delta": {}, "finish_reason": stop }], "usage": usage });
+    format!("data: {first}\n\ndata: {last}\n\ndata: [DONE]\n\n")
+}
+
+fn google(step: Step) -> Value {
+    let tokens = if matches!(step, Step::Overflow(..)) { 900_000 } else { 1000 };
+    let part = match step {
+        Step::Use(name, args) | Step::Overflow(name, args) => json!({ "functionCall": { "name": name, "args": args } }),
+        Step::Say(text) => json!({ "text": text }),
+        _ => panic!("that step is for Codex"),
+    };
+    let candidate = json!({ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" });
+    json!({ "candidates": [candidate], "usageMetadata": { "promptTokenCount": tokens } })
 }

@@ -43,6 +43,17 @@ impl Claude {
         Self { day: day.into(), ..self }
     }
 
+    /// As if it were being written at this moment.
+    pub fn live(mut self) -> Self {
+        self.records.iter_mut().for_each(|record| record["timestamp"] = jiff::Timestamp::now().to_string().into());
+        self
+    }
+
+    pub fn edit(self, file: &str) -> Self {
+        let input = json!({ "file_path": format!("{}/{file}", self.cwd), "old_string": "a", "new_string": "b" });
+        self.tool("Edit", input, "Done", false)
+    }
+
     pub fn record(mut self, fields: Value) -> Self {
         let n = self.records.len();
         let common = json!({

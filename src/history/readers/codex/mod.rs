@@ -2,7 +2,7 @@
 
 mod mcp;
 mod messages;
-mod script;
+pub mod script;
 mod tools;
 
 use std::path::{Path, PathBuf};

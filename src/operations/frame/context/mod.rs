@@ -47,8 +47,8 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub(super) fn new(gateway: &'a Gateway, caller: &'a Caller, connections: &'a Connections) -> Result<Self> {
         let (db, home) = (&connections.db, &gateway.home);
-        let machine = Machine::survey(gateway.user_home.clone(), db)?;
         let settings = Settings::read(&home.settings())?;
+        let machine = Machine::survey(gateway.user_home.clone(), &settings, db)?;
         let chosen = caller.profile.as_deref().unwrap_or_else(|| Profile::name_for(&caller.cwd, &settings, &machine));
         let narrowed = held(&gateway.narrowed).clone();
         let names = [chosen].into_iter().chain(narrowed.iter().map(String::as_str));

@@ -43,7 +43,7 @@ impl Context<'_> {
         self.catch_up(true)
     }
 
-    pub(super) fn scope_as_it_stands(&self, project: Option<&str>) -> Result<Scope> {
+    pub fn scope_as_it_stands(&self, project: Option<&str>) -> Result<Scope> {
         let family = caller::own_session(self.db, &self.caller.session)?.map(|(_, family)| family);
         let (machine, settings, limits) = (&self.machine, &self.settings, self.profiles.project_limits());
         Scope::new(self.db, &Viewer { cwd: &self.caller.cwd, family, machine, settings, limits }, project)
@@ -55,7 +55,7 @@ impl Context<'_> {
         match self.gateway.live.phase() {
             Phase::Starting | Phase::Behind => self.note(BEHIND),
             Phase::Watching if !is_due && !is_urgent => {}
-            _ => match self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), only: None }) {
+            _ => match self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), ..Round::default() }) {
                 Ok(synced) if synced.was_busy => self.note(BEHIND),
                 Ok(synced) => self.left_work.set(synced.left > 0),
                 Err(error) => self.note(format!("New history could not be stored, so this may be behind: {error}")),

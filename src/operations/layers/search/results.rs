@@ -49,11 +49,7 @@ impl fmt::Display for Results {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         if !self.is_strong {
             let searched = self.reach.as_ref().map_or("the cards".into(), Reach::to_string);
-            writeln!(
-                out,
-                "No strong match in {searched}.{}",
-                if self.falls_short() { "" } else { " Nearest leads:" }
-            )?;
+            writeln!(out, "No strong match in {searched}.{}", if self.falls_short() { "" } else { " Nearest leads:" })?;
         }
         if !self.cards.is_empty() {
             writeln!(out, "Cards:")?;

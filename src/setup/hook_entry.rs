@@ -1,0 +1,28 @@
+//! How each client spells a hook.
+
+use serde_json::{Value, json};
+
+use super::Program;
+use crate::catalog::{HookStyle, Hooks};
+use crate::ids::{Client, Occasion};
+
+pub fn of(hooks: &Hooks, client: Client, occasion: Occasion, program: &Program) -> Value {
+    let command = program.line(&["hook", occasion.into(), "--client", client.into()]);
+    // A hook keeps its own, shorter time. Codex allows no more than this at the end of a session.
+    let seconds = if occasion == Occasion::SessionEnd { 3 } else { 10 };
+    let mut entry = json!({});
+    if occasion == Occasion::Edit {
+        entry["matcher"] = hooks.edit_tools.into();
+    }
+    match hooks.style {
+        HookStyle::Claude => entry["hooks"] = json!([{ "type": "command", "command": command, "timeout": seconds }]),
+        HookStyle::Gemini => {
+            entry["hooks"] = json!([{ "type": "command", "command": command, "timeout": seconds * 1000 }])
+        }
+        HookStyle::Cursor => (entry["command"], entry["timeout"]) = (command.into(), seconds.into()),
+        HookStyle::Copilot => {
+            (entry["type"], entry["command"], entry["timeoutSec"]) = ("command".into(), command.into(), seconds.into())
+        }
+    }
+    entry
+}
