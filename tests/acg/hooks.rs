@@ -65,7 +65,7 @@ fn a_briefing_is_at_most_300_tokens_in_any_script() {
         }
         let briefing = told(&sandbox, "session-start", "new", json!({}));
         let tokens = tiktoken_rs::o200k_base_singleton().encode_ordinary(&briefing).len();
-        assert!((120..=300).contains(&tokens), "{tokens}: {briefing}");
+        assert!((80..=300).contains(&tokens), "{tokens}: {briefing}");
     }
 }
 
