@@ -83,7 +83,29 @@ named! {
         Codex,
         /// No agent: the commits of a repository, a session for each branch.
         Git,
+        // The index knows each by its position, so a new one goes last.
+        Opencode,
+        #[strum(to_string = "gemini-cli", serialize = "gemini")]
+        GeminiCli,
+        Cursor,
+        #[strum(to_string = "copilot-cli", serialize = "copilot")]
+        CopilotCli,
+        Vscode,
+        Cline,
+        Roo,
+        Pi,
+        Aider,
+        Zed,
+        Openhands,
+        /// A recorded run of any agent, from a folder that the user names.
+        Trajectory,
+        Zep,
     }
+}
+
+impl Harness {
+    /// Their prompts may be a stranger's: Aider's file can come with a clone, and the others hold anybody's runs.
+    pub const SECOND_HAND: &[Self] = &[Self::Aider, Self::Trajectory, Self::Zep];
 }
 
 named! {

@@ -27,6 +27,11 @@ impl Moment {
         rfc3339.parse::<Timestamp>().ok().map(Self::from)
     }
 
+    /// The same for a time that may have no offset, and is then this machine's.
+    pub fn parse_local(text: &str) -> Option<Self> {
+        Self::parse(text).or_else(|| Some(LOCAL.to_timestamp(text.parse().ok()?).ok()?.into()))
+    }
+
     pub fn local(self) -> DateTime {
         LOCAL.to_datetime(self.into())
     }

@@ -73,7 +73,11 @@ pub fn enforce(db: &Connection, machine: &Machine, settings: &Settings, redactor
     }
     if db.fact("exclusions")? != Some(exclusions(settings)) {
         // What is no longer excluded has to be read.
-        db.execute_batch("DELETE FROM sources WHERE ignored; DELETE FROM forgotten_sessions WHERE is_excluded")?;
+        db.execute_batch(
+            "UPDATE parts SET reader_version = 0 WHERE session IS NULL;
+             UPDATE sources SET stamp = NULL WHERE path IN (SELECT path FROM parts WHERE session IS NULL);
+             DELETE FROM sources WHERE ignored; DELETE FROM forgotten_sessions WHERE is_excluded",
+        )?;
         db.set_fact("exclusions", exclusions(settings))?;
     }
     if !settings.exclude.is_empty() {
@@ -118,6 +122,7 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
         "DELETE FROM feedback WHERE subject IN (SELECT value FROM json_each(?))",
         "DELETE FROM cursors WHERE path IN (SELECT path FROM sources WHERE session IN (SELECT value FROM json_each(?)))",
         "UPDATE sources SET ignored = 1, session = NULL WHERE session IN (SELECT value FROM json_each(?))",
+        "UPDATE parts SET session = NULL WHERE session IN (SELECT value FROM json_each(?))",
         "UPDATE sessions SET parent = NULL, family = id WHERE family IN (SELECT value FROM json_each(?))",
         "DELETE FROM sessions WHERE id IN (SELECT value FROM json_each(?))",
     ] {

@@ -23,4 +23,4 @@ mod written;
 
 pub use index::IndexCache;
 pub use model::{ActionKind, Outcome, Role};
-pub use readers::{patched_files, roots};
+pub use readers::patched_files;

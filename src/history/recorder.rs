@@ -31,15 +31,22 @@ pub struct Recorder<'a> {
     /// The time of the record being read. One with no time takes that of the one before.
     pub now: Moment,
     pub events: Vec<Event>,
+    /// In a store: why each record was skipped, and about how much has been read.
+    pub skipped: Vec<String>,
+    pub bytes: u64,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(redactor: &'a Redactor, session: SessionFacts, now: Moment) -> Self {
-        Self { redactor, session, now, events: Vec::new() }
+        Self { redactor, session, now, events: Vec::new(), skipped: Vec::new(), bytes: 0 }
     }
 
     pub fn tick(&mut self, timestamp: &str) {
-        if let Some(moment) = Moment::parse(timestamp) {
+        self.at(Moment::parse(timestamp));
+    }
+
+    pub fn at(&mut self, moment: Option<Moment>) {
+        if let Some(moment) = moment {
             self.now = moment;
             self.session.born.get_or_insert(moment);
         }
@@ -56,6 +63,25 @@ impl<'a> Recorder<'a> {
         if !words.is_empty() {
             let branch = self.session.branch.clone();
             self.events.push(Event::Turn(Turn { key, role, at: self.now, branch, text: Packed::new(words) }));
+        }
+    }
+
+    /// What the user typed or, in a subagent, what it was asked.
+    pub fn prompt(&mut self, key: Key, words: &str) {
+        self.say(key, if self.session.parent.is_some() { Role::Task } else { Role::User }, words);
+    }
+
+    /// A summary that took the place of the turns before it.
+    pub fn compaction(&mut self, key: Key, summary: &str) {
+        self.session.compacted = self.now;
+        self.say(key, Role::Summary, summary);
+    }
+
+    /// For a harness that says so only afterwards.
+    pub fn last_was_a_compaction(&mut self) {
+        self.session.compacted = self.now;
+        if let Some(Event::Turn(turn)) = self.events.last_mut() {
+            turn.role = Role::Summary;
         }
     }
 

@@ -29,6 +29,7 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::GetContext>(),
     Entry::of::<past::ListSessions>(),
     Entry::of::<past::ListSources>(),
+    Entry::of::<past::SetSource>(),
     Entry::of::<past::FindActions>(),
     Entry::of::<past::Blame>(),
     Entry::of::<past::FindFix>(),

@@ -17,6 +17,7 @@ pub use relocations::RELOCATIONS;
 use relocations::{Paths, Variable};
 
 use crate::error::{Error, Result};
+use crate::ids::Harness;
 use crate::yaml;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,6 +35,9 @@ pub struct Settings {
     /// Folders and documents to catalogue.
     #[serde(deserialize_with = "yaml::list")]
     pub roots: Vec<String>,
+    /// History from elsewhere than this machine's own agents.
+    #[serde(deserialize_with = "yaml::list")]
+    pub sources: Vec<Source>,
     /// The profile to use in each folder and below it.
     #[serde(deserialize_with = "yaml::map")]
     pub workspaces: BTreeMap<String, String>,
@@ -49,10 +53,34 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (exclude, private, redact, roots, workspaces, relocations, timeouts, embedder, ranking) =
+        let (exclude, private, redact, roots, sources, workspaces, relocations, timeouts, embedder, ranking) =
             Default::default();
-        Self { exclude, private, redact, roots, workspaces, relocations, timeouts, semantic: true, embedder, ranking }
+        Self {
+            exclude,
+            private,
+            redact,
+            roots,
+            sources,
+            workspaces,
+            relocations,
+            timeouts,
+            semantic: true,
+            embedder,
+            ranking,
+        }
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    /// A folder or a file, or Zep's address.
+    pub path: String,
+    /// Shown with each of its sessions.
+    pub origin: String,
+    /// Without one, the folder is laid out as a home folder is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub harness: Option<Harness>,
 }
 
 /// The file gives them in seconds.

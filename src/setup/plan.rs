@@ -126,6 +126,13 @@ impl Plan {
         Ok(action)
     }
 
+    /// Whether it stands there as it would be written, with no record of that.
+    pub(super) fn is_unrecorded(&mut self, wanted: &Addition) -> bool {
+        let present = self.draft(&wanted.file).and_then(|draft| draft.get(&wanted.slot));
+        present.is_ok_and(|it| it.as_ref() == Some(&wanted.value))
+            && !self.ledger.additions.iter().any(|it| it.shares_slot(wanted))
+    }
+
     /// Takes out the additions that `is_unwanted` picks, newest first. One that cannot be is kept for another try.
     pub(super) fn withdraw(&mut self, is_unwanted: impl Fn(&Addition) -> bool) {
         let unwanted: Vec<_> = self.ledger.additions.iter().rev().filter(|it| is_unwanted(it)).cloned().collect();
@@ -145,7 +152,18 @@ impl Plan {
     fn remove(&mut self, addition: &Addition) -> Edited<Option<Action>> {
         let Addition { file, slot, .. } = addition;
         let (present, address) = self.draft(file).and_then(|draft| Ok((draft.get(slot)?, draft.address(slot)?)))?;
-        self.edit(file, |draft| draft.remove(slot))?;
+        let is_rewritten = present.as_ref().is_some_and(|present| *present != addition.value);
+        let holds_more = self.draft(file)?.data().is_ok_and(|data| data.as_object().is_some_and(|all| all.len() > 1));
+        match slot {
+            // The user's own hooks in a file that was made for ours need its version.
+            Slot::Member(keys) if keys == &["version"] && holds_more && self.ledger.paths.contains(file) => {
+                return Ok(None);
+            }
+            Slot::Whole if is_rewritten && addition.owner != Owner::Schedule => {
+                self.edit(file, |draft| draft.remove(&Slot::Block))?
+            }
+            _ => self.edit(file, |draft| draft.remove(slot))?,
+        }
         codex_trust::close_gap(self, addition, &address)?;
         self.prune(file)?;
         Ok(present.map(|_| Action::Remove))

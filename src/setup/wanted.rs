@@ -14,6 +14,7 @@ use crate::ids::{Client, Occasion};
 use crate::store::{Home, Machine};
 
 const NAME: &str = "acg";
+const VERSION: &str = "file version";
 
 /// One folder of one client. A person may keep several, such as one for work.
 struct Installation {
@@ -64,7 +65,7 @@ impl Installation {
         let file = self.folder.join(hooks.file);
         let is_versioned = matches!(hooks.style, HookStyle::Cursor | HookStyle::Copilot);
         let version =
-            is_versioned.then(|| self.addition("hooks", file.clone(), Slot::Member(vec!["version".into()]), 1.into()));
+            is_versioned.then(|| self.addition(VERSION, file.clone(), Slot::Member(vec!["version".into()]), 1.into()));
         let events = hooks
             .events
             .iter()
@@ -103,6 +104,13 @@ impl Wishes<'_> {
         }
         // An approval goes before its hook does, and is wanted again below if the hook stays where it is.
         let kept: Vec<_> = wanted.iter().filter_map(|hook| codex_trust::approval(&mut plan, hook)).collect();
+        // Only the gateway writes its block and its hooks. If those are unrecorded, an earlier ledger has been lost.
+        if wanted.iter().any(|it| !matches!(it.slot, Slot::Member(_)) && plan.is_unrecorded(it)) {
+            for found in wanted.iter().chain(&kept).filter(|it| it.label != VERSION) {
+                let is_unrecorded = plan.is_unrecorded(found);
+                plan.ledger.additions.extend(is_unrecorded.then(|| found.clone()));
+            }
+        }
         plan.withdraw(|it| {
             it.owner != Owner::Schedule && !wanted.iter().chain(&kept).any(|other| it.shares_slot(other))
         });
@@ -130,14 +138,18 @@ fn is_registered_otherwise(plan: &mut Plan, server: &Addition) -> bool {
 
 /// The user's own version of an entry stands, unless it cannot work.
 fn objection(wanted: &Addition, present: &Value) -> Option<String> {
-    if !matches!(&wanted.slot, Slot::Member(keys) if keys.ends_with(&[NAME.into()])) {
-        return None;
-    }
-    match activation::gateway_program(present) {
-        None => Some(format!("another server is called {NAME}")),
-        Some(program) if program.is_absolute() && !program.exists() => {
-            Some(format!("its entry {NAME} runs {}, which is gone", program.display()))
+    let program = match &wanted.slot {
+        Slot::Member(keys) if keys.ends_with(&[NAME.into()]) => match activation::gateway_program(present) {
+            None => return Some(format!("another server is called {NAME}")),
+            Some(program) => program,
+        },
+        Slot::Hook(_, command) => {
+            let hooks = present["hooks"].as_array().map_or(std::slice::from_ref(present), Vec::as_slice);
+            let line = hooks.iter().filter_map(|hook| hook["command"].as_str()).find(|line| line.contains(command))?;
+            shlex::Shlex::new(line).next()?.into()
         }
-        Some(_) => None,
-    }
+        _ => return None,
+    };
+    (program.is_absolute() && !program.exists())
+        .then(|| format!("an entry that you edited runs {}, which is gone", program.display()))
 }

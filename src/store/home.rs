@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::file;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 
 /// Written once, into a new home. After that they are the user's.
 const STARTER: &[(&str, &str)] = &[
@@ -31,6 +31,9 @@ impl Home {
     /// Opens the home at `root`, creating what it lacks if this machine has not used it before.
     pub fn open(root: PathBuf) -> Result<Self> {
         let home = Self(root);
+        if home.is_anothers() {
+            refuse!("{} belongs to something else. Give the gateway a folder of its own.", home.state().display());
+        }
         if !home.state().is_dir() {
             for (name, text) in STARTER {
                 file::write_if_absent(&home.0.join(name), text)?;
@@ -40,10 +43,23 @@ impl Home {
         Ok(home)
     }
 
+    /// Its `state` was not made by the gateway.
+    pub fn is_anothers(&self) -> bool {
+        !self.database().exists() && self.state().is_dir() && !self.manifest().exists()
+    }
+
     /// Deletes only what the gateway puts there, since `--home` may name a folder that holds more.
     pub fn purge(&self) -> Result<()> {
-        let own = [self.settings(), self.profiles(), self.bootstrap(), self.registry(), self.state()];
-        STARTER.iter().map(|(name, _)| self.0.join(name)).chain(own).try_for_each(|path| file::remove(&path))?;
+        let own = [self.settings(), self.keys(), self.profiles(), self.bootstrap(), self.registry(), self.state()];
+        let is_ours = |(name, text): &&(&str, &str)| {
+            *name != ".gitignore" || std::fs::read_to_string(self.0.join(name)).is_ok_and(|it| it == *text)
+        };
+        STARTER
+            .iter()
+            .filter(is_ours)
+            .map(|(name, _)| self.0.join(name))
+            .chain(own)
+            .try_for_each(|path| file::remove(&path))?;
         let _ = std::fs::remove_dir(&self.0);
         Ok(())
     }
@@ -54,6 +70,22 @@ impl Home {
 
     pub fn settings(&self) -> PathBuf {
         self.0.join("settings.yaml")
+    }
+
+    /// The keys that the user has stored.
+    pub fn keys(&self) -> PathBuf {
+        self.0.join(".env")
+    }
+
+    pub fn stored_key(&self, name: &str) -> Option<String> {
+        let text = file::read_text(&self.keys()).ok()??;
+        let pairs = dotenvy::from_read_iter(text.as_bytes()).flatten();
+        pairs.filter(|(known, _)| known == name).last().map(|(_, key)| key).filter(|key| !key.is_empty())
+    }
+
+    /// From the environment, or else a stored one.
+    pub fn key(&self, name: &str) -> Option<String> {
+        std::env::var(name).ok().filter(|key| !key.is_empty()).or_else(|| self.stored_key(name))
     }
 
     pub fn manifest(&self) -> PathBuf {

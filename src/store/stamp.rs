@@ -26,12 +26,23 @@ impl Stamp {
         ))
     }
 
-    pub fn of(metadata: &Metadata) -> Self {
-        let modified = metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-        let facts =
-            [metadata.len(), modified.unwrap_or_default().as_nanos() as u64, identity(metadata), changed(metadata)];
+    /// With that of a file that changes on its behalf. Opening a SQLite log can touch its status, so that is left out.
+    pub fn with(self, companion: &Path) -> Self {
+        let Some(metadata) = fs::metadata(companion).ok().filter(|it| it.len() > 0 || it.is_dir()) else { return self };
+        Self::digest([self.0 as u64, metadata.len(), modified(&metadata)])
+    }
+
+    fn digest<const N: usize>(facts: [u64; N]) -> Self {
         Self(xxhash_rust::xxh3::xxh3_64(facts.map(u64::to_le_bytes).as_flattened()) as i64)
     }
+
+    pub fn of(metadata: &Metadata) -> Self {
+        Self::digest([metadata.len(), modified(metadata), identity(metadata), changed(metadata)])
+    }
+}
+
+fn modified(metadata: &Metadata) -> u64 {
+    metadata.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default().as_nanos() as u64
 }
 
 /// Catches another file being renamed over this one.

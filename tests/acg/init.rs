@@ -86,7 +86,16 @@ fn uninstalling_keeps_what_the_user_did_since() {
     sandbox.append(".codex/AGENTS.md", "\nLater.\n");
     let servers = sandbox.read(".cursor/mcp.json").replace("\"acg\"", "\"b\": {\"command\": \"b\"},\n    \"acg\"");
     sandbox.write(".cursor/mcp.json", servers);
+    sandbox.append(".claude/CLAUDE.md", "No line end came before this.\r\n");
+    sandbox.append(".cline/rules/acg.md", "Mine.\n");
+    sandbox.write(
+        ".cursor/hooks.json",
+        sandbox.read(".cursor/hooks.json").replace("\"sessionEnd\"", "\"stop\": [], \"sessionEnd\""),
+    );
     sandbox.acg("uninstall --yes");
+    assert_eq!(sandbox.read(".claude/CLAUDE.md"), "# Mine\r\nBe brief.\r\nNo line end came before this.\r\n");
+    assert_eq!(sandbox.read(".cline/rules/acg.md"), "Mine.\n");
+    holds!(sandbox.read(".cursor/hooks.json"), "version", "stop"; not "acg");
     assert_eq!(sandbox.read(".codex/AGENTS.md").trim(), "Later.");
     assert_eq!(sandbox.read(".cursor/mcp.json"), "{\n  \"mcpServers\": {\n    \"b\": {\"command\": \"b\"}\n  }\n}\n");
 }
@@ -118,6 +127,7 @@ fn projects_are_excluded_before_anything_is_indexed_and_the_last_word_is_a_searc
         .agent("The ledger locks rows.")
         .save(&sandbox);
     Claude::new("b2").at("/work/diary").on("2026-04-01").user("Note down the zebra plan for tonight").save(&sandbox);
+    holds!(sandbox.error("init --yes --exclude dairy"), "No project is called `dairy`", "nearest is diary");
     let output = sandbox.fed("init", "diary\n\ny\nn\n");
     holds!(
         String::from_utf8_lossy(&output.stdout),
@@ -162,4 +172,19 @@ fn timers_git_hooks_and_switched_off_servers_are_undone_too() {
     assert!(!shop.path(".config").exists() && !shop.path("shop/.git/hooks/post-commit").exists());
     let data = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap();
     assert_eq!(data(&shop.read(".claude.json")), data(&servers));
+}
+
+#[test]
+fn what_an_earlier_home_installed_is_taken_over_and_a_strangers_folder_is_not() {
+    let sandbox = furnished();
+    sandbox.acg("init --yes");
+    fs::remove_dir_all(sandbox.path(".context-gateway")).unwrap();
+    sandbox.acg("init --yes");
+    sandbox.acg("uninstall --yes");
+    holds!([".claude.json", ".claude/settings.json", ".codex/config.toml"].map(|file| sandbox.read(file)).concat(); not "acg");
+
+    let mine = sandbox.write("notes/state/mine.txt", "mine");
+    holds!(sandbox.error("init --yes --home notes"), "belongs to something else");
+    sandbox.acg("uninstall --yes --purge --home notes");
+    assert!(mine.exists());
 }

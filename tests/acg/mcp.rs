@@ -71,7 +71,7 @@ fn operations_are_found_like_cards_and_only_call_changes_anything() {
     let mut server = Mcp::start(&sandbox);
     holds!(server.search("list recent sessions"), "op:list_sessions");
     holds!(server.text("describe", json!({ "id": "op:get_context" })), "`before`", "Default 3");
-    holds!(server.text("load", json!({ "id": "op:list_sources" })), "codex: no history");
+    holds!(server.text("load", json!({ "id": "op:list_sources" })), "No history on this machine: claude-code, codex");
     holds!(server.error("load", json!({ "id": "op:sync" })), "run with call");
     holds!(server.text("call", json!({ "id": "op:sync" })), "History: up to date");
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::holds;
 use crate::support::real::{claude, codex, configure, gemini, installed, opencode, run};
 use crate::support::scripted_model::ScriptedModel;
-use crate::support::scripted_model::Step::{Collaborate, Say, Script, Use};
+use crate::support::scripted_model::Step::{Collaborate, Overflow, Say, Script, Use};
 use crate::support::{ACG, Claude, Sandbox};
 
 const WRITER: &str = "11111111-2222-4333-8444-555555555555";
@@ -183,4 +183,102 @@ fn the_plugin_installs_in_claude_code_and_codex() {
     codex(&shop, &["plugin", "marketplace", "add", marketplace]);
     codex(&shop, &["plugin", "add", "acg@acg"]);
     holds!(codex(&shop, &["mcp", "list"]), "acg");
+}
+
+/// The one top-level session of a harness in the shop, its lines, and those of its subagent.
+fn only_session(shop: &Sandbox, harness: &str) -> (Value, Vec<String>, Vec<String>) {
+    let listed = shop.json(&format!("sessions --harness {harness}"));
+    assert_eq!((&listed["total"], &listed["project"]), (&json!(1), &json!("shop")), "{listed}");
+    let id = listed["sessions"][0]["native_id"].as_str().unwrap();
+    let digest = shop.json(&format!("describe session:{id}"));
+    let child = shop.conversation(digest["subagents"][0].as_str().unwrap());
+    holds!(shop.acg("sources"); not "skipped");
+    (digest, shop.conversation(id), child)
+}
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn opencode_is_read_through_a_subagent_a_resume_a_compaction_and_a_fork() {
+    let (shop, model) = new_machine();
+    let file = shop.path("shop/retry.txt");
+    model.on(
+        "[one]",
+        [
+            Use("write", json!({ "filePath": file, "content": "3\n" })),
+            Use("bash", json!({ "command": "echo 'fatal: no ledger'; exit 4", "description": "check" })),
+            Use("task", json!({ "description": "audit", "prompt": "[child] audit", "subagent_type": "general" })),
+            Say("The export retries three times."),
+        ],
+    );
+    model.on("[child]", [Say("The ledger has one writer.")]);
+    model.on("[two]", [Overflow("edit", json!({ "filePath": file, "oldString": "3", "newString": "5" }))]);
+    opencode(&shop, &["run", "[one] why does the export retry?"]);
+    shop.acg("sync");
+    opencode(&shop, &["run", "-c", "[two] make it five"]);
+    let (digest, lines, child) = only_session(&shop, "opencode");
+    assert_eq!(
+        lines,
+        [
+            "user: [one] why does the export retry?",
+            "edit retry.txt ok",
+            "command echo 'fatal: no ledger'; exit 4 failed 4",
+            "error: fatal: no ledger",
+            "report: The ledger has one writer.",
+            "agent: The export retries three times.",
+            "user: [two] make it five",
+            "edit retry.txt ok",
+            "summary: Fine.",
+            "agent: Fine.",
+        ]
+    );
+    assert_eq!(child, ["task: [child] audit", "agent: The ledger has one writer."]);
+    holds!(digest["resume"], "opencode --session ses_");
+
+    opencode(&shop, &["run", "-c", "--fork", "and the zebra?"]);
+    let fork = shop.found("zebra").remove(0);
+    assert_eq!(shop.conversation(&fork), ["user: and the zebra?", "agent: Fine."]);
+    assert_eq!(
+        shop.json(&format!("describe session:{fork}"))["session"]["forked_from"],
+        digest["session"]["native_id"]
+    );
+}
+
+#[test]
+#[ignore = "needs the real programs: run tests/real/run"]
+fn gemini_cli_is_read_through_a_subagent_a_resume_and_a_compaction() {
+    let (shop, model) = new_machine();
+    shop.acg("init --yes");
+    let file = shop.path("shop/retry.txt");
+    model.on(
+        "[one]",
+        [
+            Use("write_file", json!({ "file_path": file, "content": "3\n" })),
+            Use("run_shell_command", json!({ "command": "echo 'fatal: no ledger'; exit 4" })),
+            Use("invoke_agent", json!({ "agent_name": "generalist", "prompt": "[child] audit" })),
+            Say("The export retries three times."),
+        ],
+    );
+    model.on("[child]", [Use("complete_task", json!({ "result": { "response": "The ledger has one writer." } }))]);
+    let edit = json!({ "file_path": file, "old_string": "3", "new_string": "5", "instruction": "five" });
+    model.on("[two]", [Overflow("replace", edit)]);
+    gemini(&shop, &model, &["-p", "[one] why does the export retry?"]);
+    gemini(&shop, &model, &["--resume", "latest", "-p", "[two] make it five"]);
+    let (digest, lines, child) = only_session(&shop, "gemini-cli");
+    assert_eq!(
+        lines,
+        [
+            "user: [one] why does the export retry?",
+            "edit retry.txt ok",
+            "command echo 'fatal: no ledger'; exit 4 failed 4",
+            "error: fatal: no ledger",
+            "report: The ledger has one writer.",
+            "agent: The export retries three times.",
+            "user: [two] make it five",
+            "edit retry.txt ok",
+            "summary: Fine.",
+            "agent: Fine.",
+        ]
+    );
+    assert_eq!(child, ["task: [child] audit", "agent: The ledger has one writer."]);
+    holds!(digest["resume"], "gemini --resume ");
 }

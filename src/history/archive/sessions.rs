@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::StoredTurn;
 use crate::error::{Result, refuse};
 use crate::history::projects::{PlaceId, Scope, Standing};
-use crate::history::readers;
 use crate::ids::{self, Harness, Id};
 use crate::store::database::{Json, Sql};
 use crate::text;
@@ -17,7 +16,7 @@ use crate::time::{Moment, Period};
 
 const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, forked_from, title, branch,
     coalesce(started, born, 0), coalesce(updated, born, 0), last_turn, compacted,
-    harness != 'git' AND NOT EXISTS (SELECT 1 FROM sources WHERE session = sessions.id) FROM sessions";
+    EXISTS (SELECT 1 FROM archived WHERE session = sessions.id), origin, resume FROM sessions";
 
 /// For the parameters of [`SessionFilter::params`].
 const PASSES: &str = "place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
@@ -45,6 +44,11 @@ pub struct Session {
     /// Its transcript is gone, and the gateway's copy is all that is left.
     pub archived: bool,
     pub forked_from: Option<String>,
+    /// The user's label for where it came from, unless that is this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    #[serde(skip)]
+    resume: Option<String>,
     #[serde(skip)]
     pub parent: Option<i64>,
     #[serde(skip)]
@@ -185,9 +189,8 @@ impl Session {
 
     /// The harness's own command for it, unless there is nothing left to resume.
     pub fn resume_command(&self) -> Option<String> {
-        let format = readers::FORMATS.iter().find(|format| format.harness == self.harness)?;
-        (!self.archived && self.parent.is_none())
-            .then(|| format!("{} {}", format.resume, text::shell_word(&self.native_id)))
+        let command = self.resume.as_ref().filter(|_| !self.archived && self.parent.is_none())?;
+        Some(format!("{command} {}", text::shell_word(&self.native_id)))
     }
 
     /// Everything that says where a quotation comes from, on one line.
@@ -199,8 +202,9 @@ impl Session {
             .map(|branch| format!("@{}", text::line(branch, 40)));
         let marks = [(self.parent.is_some(), ", subagent"), (self.archived, ", archived")];
         let marks: String = marks.iter().filter(|(is, _)| *is).map(|(_, mark)| *mark).collect();
+        let origin: String = self.origin.iter().map(|origin| format!(", from {}", text::line(origin, 40))).collect();
         format!(
-            "{} ({}, {}{}{marks})",
+            "{} ({}, {}{}{marks}{origin})",
             self.id,
             self.harness,
             text::line(&self.project, 40),
@@ -229,6 +233,8 @@ impl Session {
             last_turn: row.get(11)?,
             compacted: row.get(12)?,
             archived: row.get(13)?,
+            origin: row.get(14)?,
+            resume: row.get(15)?,
             project: String::new(),
             cwd: String::new(),
             title: String::new(),
@@ -257,9 +263,11 @@ impl fmt::Display for Session {
 /// Long enough to name this session alone now, and almost surely later.
 fn short_id(db: &Connection, native_id: &str) -> Result<String> {
     let (top, agent) = native_id.split_at(native_id.find('.').unwrap_or(native_id.len()));
-    // Version 7 ids begin with a time, which sessions of one minute share.
+    // Version 7 ids, OpenCode's and Cline's begin with a time, which sessions of one minute share.
     let least = if top.len() == 36 && top.as_bytes()[14] == b'7' {
         18
+    } else if top.starts_with("ses_") || top.bytes().take(13).all(|byte| byte.is_ascii_digit()) {
+        16
     } else if top.starts_with("git-") {
         12
     } else {

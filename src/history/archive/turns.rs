@@ -92,7 +92,14 @@ impl StoredTurn {
     pub fn typed_before(db: &Connection, session: i64, n: u32) -> Result<Option<Self>> {
         let condition =
             "session = ? AND n <= ? AND (role = 'user' OR role = 'plan' AND n = 1) ORDER BY n DESC LIMIT 12";
-        Ok(Self::select(db, condition, (session, n))?.into_iter().find(Self::is_substantial))
+        Ok(Self::select(db, condition, (session, n))?
+            .into_iter()
+            .find(|turn| turn.is_substantial() && !turn.is_answer()))
+    }
+
+    /// To an agent's questions, whose words it holds too.
+    pub fn is_answer(&self) -> bool {
+        self.text.starts_with('"') && self.text.contains("\"=\"")
     }
 
     fn is_substantial(&self) -> bool {

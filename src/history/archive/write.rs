@@ -55,7 +55,8 @@ impl<'a> SessionWriter<'a> {
             ),
         )?;
         let last_turn = last_turn.unwrap_or_default();
-        gather_subagents(db, id)?;
+        // A subagent is in its parent's project wherever it ran. Those that were read before their parent are moved there.
+        move_family(db, id, db.value("SELECT place FROM sessions WHERE id = ?", [id])?.unwrap_or(place))?;
         let has_forgotten_records = db.value::<bool>("SELECT 1 FROM forgotten_records LIMIT 1", [])?.is_some();
         Ok(Self {
             db,
@@ -183,11 +184,11 @@ impl<'a> SessionWriter<'a> {
     }
 }
 
-/// A subagent is in its parent's project wherever it ran. Those that were read before their parent are moved there.
-fn gather_subagents(db: &Connection, parent: i64) -> Result<()> {
-    let sql = "UPDATE sessions SET place = (SELECT place FROM sessions WHERE id = ?1)
-               WHERE family = ?1 AND place != (SELECT place FROM sessions WHERE id = ?1) RETURNING id";
-    for moved in db.column::<i64>(sql, [parent])? {
+pub fn move_family(db: &Connection, family: i64, place: PlaceId) -> Result<()> {
+    for moved in db.column::<i64>(
+        "UPDATE sessions SET place = ?2 WHERE family = ?1 AND place != ?2 RETURNING id",
+        [family, place],
+    )? {
         // The index knows a turn's place, and follows only turns that are written again.
         for (turn, Unpacked(text)) in
             db.all("SELECT id, text FROM turns WHERE session = ?", [moved], |row| row.try_into())?

@@ -15,11 +15,11 @@ pub use marks::{Mark, Marks, invalidate, restore};
 pub(super) use update::{is_current, update};
 
 use super::Role;
-use super::archive::Session;
+use super::archive::{Session, StoredTurn};
 use super::projects::{Scope, path};
 use crate::error::Result;
-use crate::ids::{Id, named};
-use crate::store::database::Sql;
+use crate::ids::{Harness, Id, named};
+use crate::store::database::{Json, Sql};
 use crate::text;
 use crate::time::{Moment, Period};
 
@@ -104,11 +104,17 @@ impl Decision {
                        CROSS JOIN turns t ON t.id = d.turn
                    WHERE s.place IN (SELECT value FROM json_each(?1)) AND s.parent IS NULL AND is_firm AND is_settled
                        AND (t.role = 'user' OR approval != t.n) AND (?2 IS NULL OR instr(conclusion, ?2))
+                       AND s.harness NOT IN (SELECT value FROM json_each(?4))
                    ORDER BY t.at DESC, d.start LIMIT ?3";
         let mut current: Vec<Self> = Vec::new();
         for (family, turn, start) in
-            db.all::<(i64, i64, u32)>(sql, (scope.within(), naming, CONSIDERED), |row| row.try_into())?
+            db.all::<(i64, i64, u32)>(sql, (scope.within(), naming, CONSIDERED, Json(Harness::SECOND_HAND)), |row| {
+                row.try_into()
+            })?
         {
+            if StoredTurn::get(db, turn)?.is_none_or(|turn| turn.is_answer()) {
+                continue;
+            }
             let marks = Marks::load(db, scope, Some(&[family]), Period::ALWAYS.end)?;
             let found = Self::of_family(db, scope, family, &marks)?
                 .into_iter()

@@ -13,7 +13,6 @@ use foldhash::HashMap;
 use rusqlite::Connection;
 
 pub use place::{Evidence, Place, branch, checkout, common_folder};
-pub use rule::check_rules;
 pub use scope::{Reach, Scope, Standing, Viewer};
 
 use super::model::SessionFacts;

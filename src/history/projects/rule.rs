@@ -61,11 +61,6 @@ impl Rule {
     }
 }
 
-/// Fails on the first that is misspelt.
-pub fn check_rules<'r>(mut rules: impl Iterator<Item = &'r String>, machine: &Machine) -> Result<()> {
-    rules.try_for_each(|rule| Rule::new(rule, machine).map(drop))
-}
-
 impl Projects {
     /// The places that `rules` name, with the rest of their projects.
     pub fn named_by(&self, rules: &[String], machine: &Machine) -> Result<HashSet<PlaceId>> {

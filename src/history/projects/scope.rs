@@ -119,6 +119,16 @@ impl Scope {
     /// To the viewer's own project, even if that has no history, and never to a namesake.
     pub fn narrow_to_here(&mut self) {
         self.narrow_to(HERE);
+        let here = self.here();
+        let is_near = |root: &str| {
+            path::ancestors(root).any(|it| it == here.place.root && !path::is_homelike(it)) || root == here.place.root
+        };
+        // A folder that has gone is matched by its name alone, which is good enough only where it can be questioned.
+        let guessed =
+            self.projects.members.iter().filter(|it| it.is_guess && !here.is_guess && !is_near(&it.place.root));
+        for id in guessed.map(|member| member.id as usize).collect::<Vec<_>>() {
+            self.standings[id] = Standing::Hidden;
+        }
     }
 
     pub fn visible_places(&self) -> impl Iterator<Item = PlaceId> {

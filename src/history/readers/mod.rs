@@ -1,42 +1,108 @@
 //! One reader for each harness. A reader knows where its transcripts are and what their records mean.
 
+mod aider;
+mod calls;
 mod claude_code;
+mod cline;
 mod codex;
+mod copilot_cli;
+mod cursor;
+mod gemini_cli;
 mod json;
 mod markup;
+mod opencode;
+mod openhands;
+mod pi;
+mod places;
+mod sink;
+mod sqlite;
+mod trajectory;
+mod value;
+mod vscode;
+mod zed;
+pub mod zep;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 pub use codex::script::patched_files;
+pub use places::Whereabouts;
+pub use sink::{Fallible, Halt, Part, Sink};
 
 use super::model::Key;
 use super::recorder::Recorder;
 use crate::ids::Harness;
-use crate::store::Machine;
 
+/// One way in which a harness keeps its sessions. It may have several.
 pub struct Format {
     pub harness: Harness,
-    /// Raise this when the reader learns something, and this harness's transcripts are read again.
+    /// Raise this when the reader learns something, and this format's files are read again.
     pub version: u32,
-    pub roots: fn(&Machine) -> Vec<PathBuf>,
+    /// Folders or files, whether or not they exist.
+    pub roots: fn(&Whereabouts) -> Vec<PathBuf>,
+    /// The folders between a root and its files: names, `*` for any one, and at the end `**` for any number.
+    pub below: &'static [&'static str],
     pub is_transcript: fn(&Path) -> bool,
-    /// A reader in the state that [`Reader::save`] gave, or a new one if that is null.
-    pub restore: fn(Value) -> Box<dyn Reader>,
+    pub reading: Reading,
     /// The command that reopens a session, up to its id.
-    pub resume: &'static str,
+    pub resume: Option<&'static str>,
 }
 
-pub const FORMATS: &[Format] = &[claude_code::FORMAT, codex::FORMAT];
-
-pub fn format(harness: Harness) -> &'static Format {
-    FORMATS.iter().find(|format| format.harness == harness).expect("every harness has a format")
+pub enum Reading {
+    /// One session that only grows. This gives a reader in the state that [`Reader::save`] gave, or a new one for null.
+    Lines(fn(Value) -> Box<dyn Reader>),
+    /// Any number of sessions that change in place.
+    Store {
+        read: fn(&Path, &mut Sink) -> Fallible,
+        /// What may change in its stead, such as its log.
+        companion: fn(&Path) -> Option<PathBuf>,
+    },
 }
 
-/// Every folder that may hold transcripts, whether or not it exists.
-pub fn roots(machine: &Machine) -> Vec<(Harness, PathBuf)> {
-    FORMATS.iter().flat_map(|format| (format.roots)(machine).into_iter().map(|root| (format.harness, root))).collect()
+impl Reading {
+    const fn file(read: fn(&Path, &mut Sink) -> Fallible) -> Self {
+        Self::Store { read, companion: |_| None }
+    }
+
+    const fn database(read: fn(&Path, &mut Sink) -> Fallible) -> Self {
+        Self::Store { read, companion: |path| Some(sqlite::log(path)) }
+    }
+}
+
+pub static FORMATS: &[Format] = &[
+    claude_code::FORMAT,
+    codex::FORMAT,
+    opencode::DATABASE,
+    opencode::FILES,
+    gemini_cli::LOG,
+    gemini_cli::DOCUMENT,
+    cursor::EDITOR,
+    cursor::COMMAND_LINE,
+    cursor::TRANSCRIPT,
+    copilot_cli::FORMAT,
+    vscode::FORMAT,
+    vscode::WITHOUT_FOLDER,
+    cline::SESSION,
+    cline::TASK,
+    cline::ROO,
+    pi::FORMAT,
+    aider::FORMAT,
+    zed::FORMAT,
+    openhands::FORMAT,
+    trajectory::FORMAT,
+];
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+fn stem(path: &Path) -> &str {
+    name(path).split('.').next().unwrap_or_default()
+}
+
+fn folder_name(path: &Path) -> &str {
+    path.parent().map_or("", name)
 }
 
 pub trait Reader {
@@ -53,6 +119,20 @@ pub trait Reader {
 pub enum Unread {
     Malformed,
     UnknownType(String),
+}
+
+impl Unread {
+    /// It is stored and shown, so it quotes only what looks like the name of a type.
+    pub fn reason(&self) -> String {
+        let is_name = |kind: &str| {
+            (1..=32).contains(&kind.len()) && kind.bytes().all(|it| it.is_ascii_alphabetic() || b"-_".contains(&it))
+        };
+        match self {
+            Self::Malformed => "malformed".into(),
+            Self::UnknownType(kind) if is_name(kind) => format!("unknown type {kind}"),
+            Self::UnknownType(_) => "unknown type".into(),
+        }
+    }
 }
 
 impl From<serde_json::Error> for Unread {

@@ -21,6 +21,9 @@ const LATEST: &[&str] =
 /// With only these left, the question is what was done, and has no subject.
 const DOINGS: &str = "work happen go change session agent code get done accomplish up recent lately thing anything";
 
+/// A database has a cursor too.
+const ALSO_WORDS: &[Harness] = &[Harness::Cursor, Harness::Pi, Harness::Trajectory];
+
 #[derive(Debug, Default)]
 pub struct Cues {
     /// Each with the terms that name it. What it names seldom says so itself.
@@ -53,7 +56,9 @@ impl Cues {
         let period = Period::among(&bare).map(|(span, period)| (period, take(span)));
         let harness = Harness::VARIANTS.iter().filter(|harness| **harness != Harness::Git).find_map(|harness| {
             let name = <&str>::from(harness);
-            Some((*harness, take(find(&bare, name).or_else(|| find(&bare, name.split('-').next()?))?)))
+            let span = find(&bare, name).or_else(|| find(&bare, name.split('-').next()?))?;
+            let is_a_name = |at: usize| at > 0 && (bare[at - 1] == "did" || words[at].starts_with(char::is_uppercase));
+            (!ALSO_WORDS.contains(harness) || is_a_name(span.start)).then(|| (*harness, take(span)))
         });
         let mut named: HashMap<&str, Option<TermSet>> = HashMap::default();
         let names =

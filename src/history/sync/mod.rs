@@ -3,8 +3,12 @@
 mod commits;
 mod cursor;
 mod ingest;
+mod job;
+mod keeper;
 mod preview;
 mod read;
+mod remote;
+mod roots;
 mod sources;
 mod survey;
 mod walk;
@@ -17,7 +21,8 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 pub use commits::git;
-pub use preview::Preview;
+pub use preview::{Preview, recognise};
+pub use roots::Roots;
 pub use sources::SourceSummary;
 pub use watch::Watch;
 
@@ -81,10 +86,11 @@ impl Syncer<'_> {
     pub fn round(&self, round: Round) -> Result<Synced> {
         let Self { db, home, machine, settings, .. } = *self;
         let had_backlog = backlog(db)? > 0;
-        let survey = Survey::take(machine, round.only.filter(|_| !had_backlog));
+        let Roots { all: roots, whereabouts } = &Roots::new(Some(db), machine, settings)?;
+        let survey = Survey::take(roots, round.only.filter(|_| !had_backlog));
         let is_due = || forget::is_due(db, settings, &forget::redactor(db, settings)?);
         if !had_backlog
-            && survey.plan(db)?.is_empty_but_for(round.except)
+            && survey.plan(db, roots)?.is_empty_but_for(round.except)
             && !is_due()?
             && index::is_current(db, home)?
             && decisions::is_current(db)?
@@ -98,15 +104,23 @@ impl Syncer<'_> {
         index::discard_if_ahead(db, home, &lock)?;
         let survey = if is_due()? {
             forget::enforce(db, machine, settings, &redactor, &lock)?;
-            survey.widened(machine)
+            survey.widened(roots)
         } else {
             survey
         };
-        let plan = survey.plan(db)?;
+        let plan = survey.plan(db, roots)?;
         if plan.bytes() > A_MOMENT {
             db.set_fact(BACKLOG, plan.changed.len() as u32)?;
         }
-        let synced = ingest::ingest(self, &redactor, plan, round.budget)?;
+        let places = db.last_id("places")?;
+        let synced = ingest::ingest(self, &redactor, whereabouts, plan, round.budget)?;
+        if db.last_id("places")? != places {
+            // Older Gemini CLI sessions have only the digest of a folder, which may be one of the new ones.
+            let sql =
+                "UPDATE sources SET stamp = NULL WHERE harness = 'gemini-cli' AND path IN (SELECT path FROM places p
+                           CROSS JOIN sessions s ON s.place = p.id CROSS JOIN parts ON session = s.id WHERE cwd = '')";
+            db.run(sql, [])?;
+        }
         if !settings.exclude.is_empty() {
             // A new session can show that an old one belongs to an excluded project.
             forget::enforce(db, machine, settings, &redactor, &lock)?;
@@ -121,14 +135,16 @@ impl Syncer<'_> {
     pub fn all(&self) -> Result<Synced> {
         let mut total = Synced::default();
         loop {
-            let done = total.bytes;
+            let (done, places) = (total.bytes, self.db.last_id("places")?);
             let progress = |read, of| (self.progress)(done + read, done + of);
             let synced =
                 Syncer { progress: &progress, ..*self }.round(Round { budget: A_ROUND, ..Round::default() })?;
             total.transcripts += synced.transcripts;
             total.bytes += synced.bytes;
             total.turns += synced.turns;
-            if synced.left == 0 {
+            // A project that has just become known may hold Aider's history.
+            if synced.left == 0 && self.db.last_id("places")? == places {
+                total.turns += remote::poll(self)?;
                 total.commits = self.commits(None, None)?;
                 return Ok(total);
             }
@@ -168,7 +184,8 @@ impl Syncer<'_> {
         let _lock = Lock::wait(&self.home.lock("history"))?;
         let transaction = database::begin(self.db)?;
         self.db.execute_batch(
-            "DELETE FROM cursors; DELETE FROM repositories; UPDATE sources SET stamp = NULL, ignored = 0",
+            "DELETE FROM cursors; DELETE FROM repositories; UPDATE sources SET stamp = NULL, ignored = 0;
+             UPDATE parts SET reader_version = 0",
         )?;
         index::start_epoch(self.db)?;
         Ok(transaction.commit()?)

@@ -1,46 +1,28 @@
-//! Reads the new part of one transcript, in batches of bounded size.
+//! Reads the new lines of one transcript, in batches of bounded size.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::ops::ControlFlow;
 
 use super::cursor::{self, Cursor};
+use super::job::{Advance, Batch, Job};
 use super::survey::Found;
 use crate::history::lines::{self, LONGEST_LINE, Line};
-use crate::history::model::{Event, SessionFacts};
+use crate::history::model::SessionFacts;
 use crate::history::readers::{Reader, Unread};
 use crate::history::recorder::Recorder;
 use crate::redact::Redactor;
 use crate::store::Stamp;
-use crate::time::Moment;
 
 /// Bounds what is held in memory, and what a crash makes us read again.
 const BATCH: u64 = 8 << 20;
 const BUFFER: usize = 128 << 10;
 
-/// Whole lines' events, and the cursor after them. They are committed together or not at all.
-pub struct Batch<'a> {
-    pub found: &'a Found,
-    pub events: Vec<Event>,
-    pub cursor: Cursor,
-    pub bytes: u64,
-    /// The file as it was when it was opened, once there is no more to be had from that.
-    pub finished: Option<Stamp>,
-    pub error: Option<String>,
-}
+type Restore = fn(serde_json::Value) -> Box<dyn Reader>;
 
 /// Hands each batch to `deliver`, which says whether to go on.
-pub fn read<'a>(
-    found: &'a Found,
-    cursor: Option<Cursor>,
-    redactor: &Redactor,
-    mut deliver: impl FnMut(Batch<'a>) -> ControlFlow<()>,
-) {
-    let opened = match &found.obstacle {
-        Some(obstacle) => Err(io::Error::other(obstacle.clone())),
-        None => Transcript::open(found, cursor.as_ref(), redactor),
-    };
-    match opened {
+pub fn read<'a>(job: Job<'a>, restore: Restore, mut deliver: impl FnMut(Batch<'a>) -> ControlFlow<()>) {
+    match Transcript::open(job.found, job.cursor.as_ref(), job.redactor, restore) {
         Ok(mut transcript) => loop {
             let batch = transcript.next_batch();
             // A compressed file cannot be entered in the middle, so it is not left there.
@@ -49,16 +31,13 @@ pub fn read<'a>(
                 break;
             }
         },
-        Err(error) => {
-            let (cursor, finished, error) = (cursor.unwrap_or_default(), Some(found.stamp), Some(error.to_string()));
-            let _ = deliver(Batch { found, events: Vec::new(), cursor, bytes: 0, finished, error });
-        }
+        Err(error) => _ = deliver(job.failure(error.to_string())),
     }
 }
 
 /// What the opening of a transcript says of its session.
-pub fn glance(found: &Found, redactor: &Redactor) -> Option<SessionFacts> {
-    let mut transcript = Transcript::open(found.obstacle.is_none().then_some(found)?, None, redactor).ok()?;
+pub fn glance(job: Job, restore: Restore) -> Option<SessionFacts> {
+    let mut transcript = Transcript::open(job.found, None, job.redactor, restore).ok()?;
     while transcript.recorder.session.cwd.is_none() && transcript.cursor.offset < BATCH {
         if transcript.read_until(transcript.cursor.offset + 1).ok()? {
             break;
@@ -81,7 +60,7 @@ struct Transcript<'a, 'r> {
 }
 
 impl<'a, 'r> Transcript<'a, 'r> {
-    fn open(found: &'a Found, cursor: Option<&Cursor>, redactor: &'r Redactor) -> io::Result<Self> {
+    fn open(found: &'a Found, cursor: Option<&Cursor>, redactor: &'r Redactor, restore: Restore) -> io::Result<Self> {
         let mut file = File::open(&found.path)?;
         let metadata = file.metadata()?;
         let is_compressed = found.path.extension().is_some_and(|ending| ending == "zst");
@@ -93,13 +72,9 @@ impl<'a, 'r> Transcript<'a, 'r> {
                 cursor.clone()
             }
             // Keys make reading again harmless. Records with no time of their own take the file's.
-            _ => Cursor {
-                reader_version: version,
-                now: jiff::Timestamp::try_from(found.modified).map_or(Moment(0), Moment::from),
-                ..Cursor::default()
-            },
+            _ => Cursor { reader_version: version, now: found.moment(), ..Cursor::default() },
         };
-        let mut reader = (found.format.restore)(cursor.reader.clone());
+        let mut reader = restore(cursor.reader.clone());
         let mut recorder = Recorder::new(redactor, cursor.session.clone(), cursor.now);
         if cursor.offset == 0 {
             reader.begin(&found.path, &mut recorder);
@@ -127,8 +102,9 @@ impl<'a, 'r> Transcript<'a, 'r> {
         self.cursor.reader = self.reader.save();
         Batch {
             found: self.found,
+            facts: self.recorder.session.clone(),
             events: std::mem::take(&mut self.recorder.events),
-            cursor: self.cursor.clone(),
+            advance: Advance::Lines(self.cursor.clone()),
             bytes: self.cursor.offset - start,
             finished: is_last.then_some(self.stamp),
             error: outcome.err().map(|error| error.to_string()),
@@ -165,16 +141,6 @@ impl<'a, 'r> Transcript<'a, 'r> {
                 records.iter().filter_map(|record| self.reader.read(record.as_bytes(), &mut self.recorder).err());
             unread = failures.last().or((!is_all).then_some(Unread::Malformed));
         }
-        match unread {
-            None => {}
-            Some(Unread::Malformed) => self.cursor.skipped.count("malformed", number),
-            Some(Unread::UnknownType(kind)) => {
-                let is_name =
-                    kind.len() <= 32 && kind.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte));
-                self.cursor
-                    .skipped
-                    .count(format!("unknown type {}", if is_name { &kind } else { "" }).trim_end(), number);
-            }
-        }
+        unread.into_iter().for_each(|unread| self.cursor.skipped.count(&unread.reason(), number));
     }
 }

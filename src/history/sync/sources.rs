@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use rusqlite::Connection;
 use serde::Serialize;
+use strum::VariantArray;
 
+use super::Roots;
 use super::cursor::Skipped;
 use crate::error::Result;
 use crate::history::projects::{PlaceId, Scope, Standing};
-use crate::history::readers;
 use crate::ids::Harness;
+use crate::settings::Settings;
 use crate::store::Machine;
 use crate::store::database::{Json, Sql};
 
@@ -33,29 +35,41 @@ pub struct SourceSummary {
 #[derive(Debug, Serialize)]
 pub struct Problem {
     pub path: String,
+    /// `None` if the whole file is unreadable, and 0 in one that has no lines.
     pub line: Option<u64>,
     pub cause: String,
 }
 
 impl std::fmt::Display for Problem {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let line = self.line.filter(|line| *line > 0).map(|line| format!(":{line}")).unwrap_or_default();
         out.write_str(&crate::text::line(&format!("{}{line}: {}", self.path, self.cause), 400))
     }
 }
 
 impl SourceSummary {
-    pub fn of(db: &Connection, scope: &Scope, machine: &Machine, harness: Harness) -> Result<Self> {
-        let roots = readers::roots(machine)
-            .into_iter()
-            .filter(|(of, _)| *of == harness)
-            .map(|(_, root)| root)
-            .collect::<Vec<_>>();
-        let folders = roots.iter().filter(|root| root.exists()).map(|root| machine.tilde(root)).collect();
+    /// One for each harness.
+    pub fn all(db: &Connection, scope: &Scope, machine: &Machine, settings: &Settings) -> Result<Vec<Self>> {
+        let roots = Roots::new(Some(db), machine, settings)?;
+        Harness::VARIANTS.iter().map(|harness| Self::of(db, scope, &roots, *harness)).collect()
+    }
+
+    fn of(db: &Connection, scope: &Scope, roots: &Roots, harness: Harness) -> Result<Self> {
+        let (machine, mut folders) = (&roots.whereabouts.machine, Vec::new());
+        // Aider's are in projects, some of which the viewer may not know of.
+        let own = roots
+            .all
+            .iter()
+            .filter(|root| root.format.harness == harness && (harness != Harness::Aider || root.origin.is_some()));
+        for root in own.filter(|root| root.path.exists()) {
+            let folder = machine.tilde(&root.path)
+                + &root.origin.iter().map(|origin| format!(" (from {origin})")).collect::<String>();
+            folders.extend(Some(folder).filter(|folder| !folders.contains(folder)));
+        }
         let (sessions, subagents, archived): (u32, u32, u32) = db
             .one(
                 "SELECT count(*) - count(parent), count(parent),
-                    count(*) FILTER (WHERE NOT EXISTS (SELECT 1 FROM sources WHERE session = sessions.id))
+                    count(*) FILTER (WHERE EXISTS (SELECT 1 FROM archived WHERE session = sessions.id))
                  FROM sessions WHERE harness = ? AND place IN (SELECT value FROM json_each(?))",
                 (harness, scope.within()),
                 |row| row.try_into(),
@@ -66,14 +80,20 @@ impl SourceSummary {
         let mut summary =
             Self { harness, folders, transcripts: 0, left_out: 0, sessions, subagents, archived, skipped, problems };
 
-        let sql = "SELECT path, ignored, error, skipped, place FROM sources LEFT JOIN sessions ON id = session
-                   WHERE sources.harness = ? ORDER BY error IS NULL, path";
-        type Source = (String, bool, Option<String>, Json<Skipped>, Option<PlaceId>);
-        for (path, is_ignored, error, Json(skipped), place) in db.all::<Source>(sql, [harness], |row| row.try_into())? {
+        let sql = "SELECT path, ignored, error, skipped, place, session NOT NULL OR ignored OR NOT EXISTS (SELECT 1 FROM parts WHERE path = s.path)
+                   FROM sources s LEFT JOIN sessions ON id = session WHERE s.harness = ?1
+                   UNION ALL SELECT path, native_id IN (SELECT native_id FROM forgotten_sessions), NULL, p.skipped,
+                       (SELECT place FROM sessions WHERE id = p.session), 1
+                   FROM sources s JOIN parts p USING (path) WHERE s.harness = ?1
+                   ORDER BY 3 NULLS LAST, 1";
+        type Source = (String, bool, Option<String>, Json<Skipped>, Option<PlaceId>, bool);
+        for (path, is_ignored, error, Json(skipped), place, is_one) in
+            db.all::<Source>(sql, [harness], |row| row.try_into())?
+        {
             if place.is_some_and(|place| scope.standing(place) == Standing::Hidden) {
                 continue;
             }
-            summary.transcripts += 1;
+            summary.transcripts += usize::from(is_one);
             if is_ignored {
                 summary.left_out += 1;
                 continue;

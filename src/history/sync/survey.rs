@@ -2,21 +2,25 @@
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::Connection;
 
+use super::roots::Root;
 use super::walk;
 use crate::error::Result;
-use crate::history::readers::{self, FORMATS, Format};
-use crate::store::{Machine, Stamp};
+use crate::history::readers::{Format, Reading};
+use crate::store::Stamp;
+use crate::time::Moment;
 
 /// A transcript, or something in the way of finding them.
 #[derive(Clone)]
 pub struct Found {
     pub path: PathBuf,
     pub format: &'static Format,
+    pub origin: Option<Arc<str>>,
     pub stamp: Stamp,
     pub length: u64,
     pub modified: SystemTime,
@@ -30,10 +34,25 @@ impl Found {
         self.path.to_string_lossy()
     }
 
-    pub fn new(path: PathBuf, format: &'static Format, metadata: &Metadata) -> Self {
-        let obstacle = (!metadata.is_file()).then(|| "not a regular file".into());
-        let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-        Self { path, format, stamp: Stamp::of(metadata), length: metadata.len(), modified, obstacle }
+    pub fn unopened(path: PathBuf, root: &Root) -> Self {
+        let (format, origin, modified) = (root.format, root.origin.clone(), SystemTime::UNIX_EPOCH);
+        Self { path, format, origin, stamp: Stamp::ABSENT, length: 0, modified, obstacle: None }
+    }
+
+    pub fn new(path: PathBuf, root: &Root, metadata: &Metadata) -> Self {
+        let companion =
+            if let Reading::Store { companion, .. } = root.format.reading { companion(&path) } else { None };
+        Self {
+            stamp: companion.map_or(Stamp::of(metadata), |companion| Stamp::of(metadata).with(&companion)),
+            length: metadata.len(),
+            modified: metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH),
+            obstacle: (!metadata.is_file()).then(|| "not a regular file".into()),
+            ..Self::unopened(path, root)
+        }
+    }
+
+    pub fn moment(&self) -> Moment {
+        jiff::Timestamp::try_from(self.modified).map_or(Moment(0), Moment::from)
     }
 }
 
@@ -60,43 +79,36 @@ impl Plan {
 }
 
 impl Survey {
-    pub fn take(machine: &Machine, only: Option<&[PathBuf]>) -> Self {
-        let roots = readers::roots(machine);
+    pub fn take(roots: &[Root], only: Option<&[PathBuf]>) -> Self {
         let transcript = |path: &PathBuf| {
-            let format = readers::format(roots.iter().find(|(_, root)| path.starts_with(root))?.0);
-            Some(Found::new(path.clone(), format, &fs::metadata(path).ok().filter(|_| (format.is_transcript)(path))?))
+            Some(Found::new(path.clone(), roots.iter().find(|root| root.holds(path))?, &fs::metadata(path).ok()?))
         };
         // Anything but a transcript that grew, such as a move or a new folder, calls for a look at everything.
-        if let Some(found) = only.and_then(|paths| paths.iter().map(transcript).collect()) {
-            return Self { found, is_whole: false };
-        }
-        // One folder can be reached by two names.
-        let mut seen = HashSet::default();
-        let roots = roots.into_iter().filter(|(_, root)| seen.insert(fs::canonicalize(root).unwrap_or(root.into())));
-        Self {
-            found: walk::walk(roots.map(|(harness, root)| (root, readers::format(harness))).collect()),
-            is_whole: true,
+        match only.and_then(|paths| paths.iter().map(transcript).collect()) {
+            Some(found) => Self { found, is_whole: false },
+            None => Self { found: walk::walk(roots), is_whole: true },
         }
     }
 
-    pub fn widened(self, machine: &Machine) -> Self {
-        if self.is_whole { self } else { Self::take(machine, None) }
+    pub fn widened(self, roots: &[Root]) -> Self {
+        if self.is_whole { self } else { Self::take(roots, None) }
     }
 
-    pub fn plan(&self, db: &Connection) -> Result<Plan> {
-        let sql = "SELECT path, stamp, reader_version, ignored FROM sources";
+    pub fn plan(&self, db: &Connection, roots: &[Root]) -> Result<Plan> {
+        let sql = "SELECT path, stamp, reader_version, ignored FROM sources WHERE harness != 'zep'";
         let read = |row: &rusqlite::Row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?, row.get(3)?)));
         let mut known: HashMap<String, (Option<i64>, u32, bool)> = HashMap::default();
         if self.is_whole {
             known = db.prepare_cached(sql)?.query_map([], read)?.collect::<Result<_, _>>()?;
         } else {
-            let mut one = db.prepare_cached(&format!("{sql} WHERE path = ?"))?;
+            let mut one = db.prepare_cached(&format!("{sql} AND path = ?"))?;
             for found in &self.found {
                 known.extend(one.query_map([found.name()], read)?.collect::<Result<Vec<_>, _>>()?);
             }
         }
-        let mut changed = Vec::new();
-        for found in &self.found {
+        // Two roots may lead to one file.
+        let (mut changed, mut seen) = (Vec::new(), HashSet::default());
+        for found in self.found.iter().filter(|found| seen.insert(found.path.as_os_str())) {
             let is_read = |(stamp, version, ignored)| {
                 version >= found.format.version && (ignored || stamp == Some(found.stamp.0))
             };
@@ -109,7 +121,7 @@ impl Survey {
         let obstacles: Vec<_> = self.found.iter().filter(|found| found.obstacle.is_some()).collect();
         let is_there = |path: &Path| {
             obstacles.iter().any(|found| path.starts_with(&found.path))
-                || path.is_file() && FORMATS.iter().any(|format| (format.is_transcript)(path))
+                || path.is_file() && roots.iter().any(|root| root.holds(path))
         };
         Ok(Plan { changed, gone: known.into_keys().filter(|path| !is_there(Path::new(path))).collect() })
     }

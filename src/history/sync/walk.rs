@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Mutex;
-use std::time::SystemTime;
 use std::{fs, io, thread};
 
+use foldhash::HashSet;
+
+use super::roots::Root;
 use super::survey::Found;
-use crate::history::readers::Format;
+use crate::ids::Harness;
 use crate::store::{Stamp, cores, file, held};
 
 /// Workflow subagents sit five folders below Claude Code's root, and those of its desktop app further still.
@@ -15,19 +17,32 @@ const DEEPEST: usize = 12;
 const WORTH_THREADS: usize = 16;
 const MOST_THREADS: usize = 4;
 
-struct Folder {
+struct Folder<'a> {
     path: PathBuf,
-    format: &'static Format,
+    root: &'a Root,
+    /// What is left of the root's pattern.
+    below: &'static [&'static str],
     depth: usize,
     /// The folders that links led to on the way here, so that a ring of links is walked once.
     links: Vec<PathBuf>,
 }
 
-pub fn walk(roots: Vec<(PathBuf, &'static Format)>) -> Vec<Found> {
-    let (mut found, mut folders) = (Vec::new(), Vec::new());
-    for (path, format) in roots {
-        let links = fs::canonicalize(&path).into_iter().collect();
-        Folder { path, format, depth: 0, links }.list(&mut found, &mut folders);
+pub fn walk(roots: &[Root]) -> Vec<Found> {
+    let (mut found, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
+    for root in roots {
+        // Most do not exist, and cost this one call.
+        match fs::metadata(&root.path) {
+            Ok(metadata) if !metadata.is_dir() => found.push(Found::new(root.path.clone(), root, &metadata)),
+            Ok(_) => {
+                // One folder can be reached by two names.
+                let real = fs::canonicalize(&root.path).unwrap_or(root.path.clone());
+                if seen.insert((real.clone(), std::ptr::from_ref(root.format))) {
+                    Folder { path: root.path.clone(), root, below: root.below, depth: 0, links: vec![real] }
+                        .list(&mut found, &mut folders);
+                }
+            }
+            Err(error) => found.extend(obstacle(root.path.clone(), root, error)),
+        }
     }
     let helpers = if folders.len() < WORTH_THREADS { 0 } else { cores().min(MOST_THREADS) - 1 };
     let queue = Mutex::new(folders);
@@ -49,11 +64,20 @@ pub fn walk(roots: Vec<(PathBuf, &'static Format)>) -> Vec<Found> {
     found
 }
 
-impl Folder {
-    fn list(&self, found: &mut Vec<Found>, below: &mut Vec<Folder>) {
+impl<'a> Folder<'a> {
+    fn list(&self, found: &mut Vec<Found>, folders: &mut Vec<Self>) {
+        let (has_files, inner) = match self.below {
+            [] => (true, None),
+            ["**"] => (true, Some(self.below)),
+            ["*", rest @ ..] => (false, Some(rest)),
+            [name, below @ ..] => {
+                return Self { path: self.path.join(name), below, links: self.links.clone(), ..*self }
+                    .list(found, folders);
+            }
+        };
         let entries = match fs::read_dir(&self.path) {
             Ok(entries) => entries,
-            Err(error) => return found.extend(self.obstacle(self.path.clone(), error)),
+            Err(error) => return found.extend(obstacle(self.path.clone(), self.root, error)),
         };
         for entry in entries.flatten() {
             let path = entry.path();
@@ -63,28 +87,22 @@ impl Folder {
                 let is_ring = target.as_ref().is_some_and(|target| {
                     self.links.iter().any(|seen| seen.starts_with(target) || target.starts_with(seen))
                 });
-                if self.depth < DEEPEST && !is_ring {
+                if let Some(below) = inner.filter(|_| self.depth < DEEPEST && !is_ring) {
                     let links = self.links.iter().cloned().chain(target).collect();
-                    below.push(Folder { path, format: self.format, depth: self.depth + 1, links });
+                    folders.push(Self { path, root: self.root, below, depth: self.depth + 1, links });
                 }
-            } else if (self.format.is_transcript)(&path) {
+            } else if has_files && (self.root.format.is_transcript)(&path) {
                 match if is_link { fs::metadata(&path) } else { entry.metadata() } {
-                    Ok(metadata) => found.push(Found::new(path, self.format, &metadata)),
-                    Err(error) => found.extend(self.obstacle(path, error)),
+                    Ok(metadata) => found.push(Found::new(path, self.root, &metadata)),
+                    Err(error) => found.extend(obstacle(path, self.root, error)),
                 }
             }
         }
     }
+}
 
-    fn obstacle(&self, path: PathBuf, error: io::Error) -> Option<Found> {
-        let (format, modified, obstacle) = (self.format, SystemTime::UNIX_EPOCH, Some(error.to_string()));
-        (!file::is_absent(&error)).then(|| Found {
-            stamp: Stamp::at(&path),
-            path,
-            format,
-            length: 0,
-            modified,
-            obstacle,
-        })
-    }
+fn obstacle(path: PathBuf, root: &Root, error: io::Error) -> Option<Found> {
+    // A project that cannot be entered says nothing of whether Aider ever ran there.
+    let matters = !file::is_absent(&error) && (path != root.path || root.format.harness != Harness::Aider);
+    matters.then(|| Found { obstacle: Some(error.to_string()), stamp: Stamp::at(&path), ..Found::unopened(path, root) })
 }

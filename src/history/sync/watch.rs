@@ -27,9 +27,15 @@ impl Watch {
         let hear = move |event: notify::Result<Event>| match event {
             Ok(event) if !event.need_rescan() => {
                 let roots = wanted.read().unwrap_or_else(PoisonError::into_inner);
-                let matters =
-                    |path: &PathBuf| roots.iter().any(|root| path.starts_with(root) || root.starts_with(path));
-                event.paths.into_iter().filter(matters).for_each(|path| drop(sender.send(Some(path))));
+                // A database's log stands for the database, and its shared memory is touched by readers too.
+                let subject = |path: PathBuf| {
+                    path.to_str().and_then(|it| it.strip_suffix("-wal")).map_or(path.clone(), PathBuf::from)
+                };
+                let matters = |path: &PathBuf| {
+                    !path.to_string_lossy().ends_with("-shm")
+                        && roots.iter().any(|root| path.starts_with(root) || root.starts_with(path))
+                };
+                event.paths.into_iter().map(subject).filter(matters).for_each(|path| drop(sender.send(Some(path))));
             }
             _ => drop(sender.send(None)),
         };
@@ -38,22 +44,33 @@ impl Watch {
         Ok(Self { watcher, changes, roots, armed: Vec::new() })
     }
 
-    /// Watches `roots`. For one that does not exist yet, it watches the nearest folder above that does.
-    pub fn arm(&mut self, roots: Vec<PathBuf>) -> notify::Result<()> {
-        let target = |root: &PathBuf| {
+    /// Watches `roots`, each with its folders or without. For one that is a file or does not exist yet, it watches the
+    /// nearest folder above.
+    pub fn arm(&mut self, roots: Vec<(PathBuf, bool)>) -> notify::Result<()> {
+        let target = |(root, is_deep): &(PathBuf, bool)| {
             let folder = root.ancestors().find(|folder| folder.is_dir())?;
             Some((
                 folder.to_owned(),
-                if folder == root { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive },
+                if folder == root && *is_deep { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive },
             ))
         };
-        let targets: Vec<_> = roots.iter().filter_map(target).collect();
-        *self.roots.write().unwrap_or_else(PoisonError::into_inner) = roots;
+        let mut targets: Vec<_> = roots.iter().filter_map(target).collect();
+        // Watching a folder a second time would replace the first watch.
+        let deep: Vec<_> =
+            targets.iter().filter(|(_, mode)| *mode == RecursiveMode::Recursive).map(|(it, _)| it.clone()).collect();
+        targets.retain(|(folder, mode)| {
+            *mode == RecursiveMode::Recursive || !deep.iter().any(|above| folder.starts_with(above))
+        });
+        *self.roots.write().unwrap_or_else(PoisonError::into_inner) = roots.into_iter().map(|(root, _)| root).collect();
         self.armed.retain(|armed| targets.contains(armed));
         for target in targets {
             if !self.armed.contains(&target) {
-                self.watcher.watch(&target.0, target.1)?;
-                self.armed.push(target);
+                match self.watcher.watch(&target.0, target.1) {
+                    Ok(()) => self.armed.push(target),
+                    // A project's folder may be closed to us, and then holds nothing to read.
+                    Err(_) if target.0.read_dir().is_err() => {}
+                    Err(error) => return Err(error),
+                }
             }
         }
         Ok(())

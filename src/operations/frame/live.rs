@@ -8,8 +8,7 @@ use std::time::Duration;
 use super::Gateway;
 use super::embedding::News;
 use crate::error::Result;
-use crate::history;
-use crate::history::sync::{A_MOMENT, A_ROUND, PATIENCE, Round, Syncer, Watch};
+use crate::history::sync::{A_MOMENT, A_ROUND, PATIENCE, Roots, Round, Syncer, Watch};
 use crate::settings::Settings;
 use crate::store::{Machine, database, held};
 
@@ -72,9 +71,10 @@ impl Gateway {
         // Broken settings are watched too, so that their repair is heard.
         let settings = Settings::read(&self.home.settings());
         let machine = &Machine::survey(self.user_home.clone(), settings.as_ref().unwrap_or(&Settings::default()), db)?;
-        let mut roots: Vec<_> = history::roots(machine).into_iter().map(|(_, root)| root).collect();
-        roots.push(self.home.settings());
-        watch.take_if(|watch| watch.arm(roots).is_err());
+        let roots = Roots::new(Some(db), machine, settings.as_ref().unwrap_or(&Settings::default()))?.all;
+        let roots =
+            roots.into_iter().map(|root| (root.path, !root.below.is_empty())).chain([(self.home.settings(), false)]);
+        watch.take_if(|watch| watch.arm(roots.collect()).is_err());
         let settings = &settings?;
         let syncer = Syncer { db, home: &self.home, machine, settings, progress: &|_, _| {} };
         let mut budget = A_MOMENT;

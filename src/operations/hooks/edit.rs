@@ -4,7 +4,7 @@ use super::{Situation, decided, lately, source};
 use crate::error::Result;
 use crate::history::archive::{ActionFilter, StoredAction};
 use crate::history::decisions::Decision;
-use crate::history::projects::path;
+use crate::history::projects::{self, path};
 use crate::text;
 
 /// Of one patch.
@@ -14,7 +14,9 @@ const QUOTED: usize = 200;
 
 pub fn lines(it: &mut Situation) -> Result<Vec<String>> {
     let (db, here, mut lines) = (it.cx.db, path::of(&it.cx.caller.cwd), Vec::new());
-    for file in it.happening.edited.iter().take(MOST_FILES).map(|file| path::join(&here, file)) {
+    let top = projects::checkout(&it.cx.caller.cwd, &it.cx.machine).map_or(here.clone(), |top| path::of(&top));
+    let files = it.happening.edited.iter().map(|file| path::join(&here, file));
+    for file in files.filter(|file| path::below(&top, file).is_some()).take(MOST_FILES) {
         let (name, shown) = (path::last(&file), text::line(path::below(&here, &file).unwrap_or(&file), 120));
         let filter = ActionFilter { file: Some(name), ..ActionFilter::default() };
         let edits = StoredAction::find(db, &it.scope, &lately(), &filter, EDITS_SEEN)?;

@@ -16,7 +16,7 @@ use crate::history::archive::{Session, SessionFilter, StoredTurn};
 use crate::history::decisions::Decision;
 use crate::history::projects::Scope;
 use crate::history::sync::{A_MOMENT, Round};
-use crate::ids::{CardId, Kind, Occasion};
+use crate::ids::{CardId, Harness, Kind, Occasion};
 use crate::text;
 use crate::time::{Moment, Period};
 use told::Told;
@@ -102,11 +102,13 @@ impl<'a> Situation<'a> {
         Ok(Self { cx, happening, scope, own, told })
     }
 
-    /// Not the caller, its subagents, or the session that it is a copy of.
+    /// Another of the user's own: not the caller, its subagents, or the session that it is a copy of.
     fn is_other(&self, session: &Session) -> bool {
-        self.own
-            .as_ref()
-            .is_none_or(|own| own.family != session.family && own.forked_from.as_ref() != Some(&session.native_id))
+        !Harness::SECOND_HAND.contains(&session.harness)
+            && self
+                .own
+                .as_ref()
+                .is_none_or(|own| own.family != session.family && own.forked_from.as_ref() != Some(&session.native_id))
     }
 
     /// `None` if the user typed nothing of substance up to turn `n`.

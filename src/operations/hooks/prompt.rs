@@ -18,6 +18,7 @@ const RANKED: usize = 5;
 const QUOTED: usize = 200;
 /// What follows this much of a prompt is something pasted, or detail.
 const OPENING: usize = 1200;
+const SHORT: usize = 200;
 const FILES_TRIED: usize = 6;
 const EDITS_SEEN: usize = 40;
 
@@ -83,7 +84,9 @@ fn subject(prompt: &str) -> Query {
 fn files(it: &mut Situation, prompt: &str) -> Result<Vec<String>> {
     let (mut lines, mut tried) = (Vec::new(), HashSet::default());
     let here = path::of(&it.cx.caller.cwd);
-    for name in text::file_names(prompt).filter(|name| tried.insert(*name)).take(FILES_TRIED) {
+    // Every project has a README.md, and a long prompt names it in passing.
+    let is_meant = |name: &&str| prompt.len() <= SHORT || name.contains('/') || !name.ends_with(".md");
+    for name in text::file_names(prompt).filter(is_meant).filter(|name| tried.insert(*name)).take(FILES_TRIED) {
         let name = path::below(&here, name).unwrap_or(name);
         let filter = ActionFilter { file: Some(name), ..ActionFilter::default() };
         let edits = StoredAction::find(it.cx.db, &it.scope, &SessionFilter::default(), &filter, EDITS_SEEN)?;

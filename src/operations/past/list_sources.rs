@@ -2,7 +2,6 @@ use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::VariantArray;
 
 use crate::catalog::Problem;
 use crate::error::Result;
@@ -28,8 +27,8 @@ impl Operation for ListSources {
 
     fn run(self, cx: &Context) -> Result<Sources> {
         let scope = cx.scope(Some("*"))?;
-        let histories = Harness::VARIANTS.iter().map(|harness| SourceSummary::of(cx.db, &scope, &cx.machine, *harness));
-        Ok(Sources { histories: histories.collect::<Result<_>>()?, catalog_problems: cx.catalog_problems()? })
+        let histories = SourceSummary::all(cx.db, &scope, &cx.machine, &cx.settings)?;
+        Ok(Sources { histories, catalog_problems: cx.catalog_problems()? })
     }
 }
 
@@ -41,7 +40,10 @@ pub struct Sources {
 
 impl fmt::Display for Sources {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for source in &self.histories {
+        let is_absent =
+            |it: &&SourceSummary| it.harness != Harness::Git && it.transcripts + it.sessions + it.problems.len() == 0;
+        let (absent, present): (Vec<_>, Vec<_>) = self.histories.iter().partition(is_absent);
+        for source in present {
             let SourceSummary {
                 harness,
                 folders,
@@ -57,16 +59,12 @@ impl fmt::Display for Sources {
                 writeln!(out, "git: the commits of {sessions} branch{}", if *sessions == 1 { "" } else { "es" })?;
                 continue;
             }
-            if folders.is_empty() && *sessions == 0 {
-                writeln!(out, "{harness}: no history on this machine")?;
-                continue;
-            }
             let (sessions, subagents) = (text::count(*sessions, "session"), text::count(*subagents, "subagent"));
             writeln!(out, "{harness}: {sessions} and {subagents}, {archived} archived")?;
-            let folders = if folders.is_empty() { "no folder".into() } else { text::list(folders) };
+            let folders = if folders.is_empty() { String::new() } else { format!(" in {}", text::list(folders)) };
             writeln!(
                 out,
-                "  {} in {folders}; {left_out} left out as machine-made, excluded or forgotten",
+                "  {}{folders}; {left_out} left out as machine-made, excluded or forgotten",
                 text::count(*transcripts, "transcript")
             )?;
             if !skipped.is_empty() {
@@ -77,6 +75,9 @@ impl fmt::Display for Sources {
                 )?;
             }
             some(out, problems)?;
+        }
+        if !absent.is_empty() {
+            writeln!(out, "No history on this machine: {}", text::list(absent.iter().map(|source| source.harness)))?;
         }
         if !self.catalog_problems.is_empty() {
             writeln!(out, "catalog: {} could not be used", text::count(self.catalog_problems.len(), "file"))?;

@@ -16,6 +16,7 @@ mod list_sources;
 mod narrowing;
 mod resume;
 mod search_live;
+mod set_source;
 mod stretch;
 mod sync;
 
@@ -33,5 +34,6 @@ pub use list_sources::ListSources;
 pub use narrowing::{Narrowing, session_of};
 pub use resume::Resume;
 pub use search_live::SearchLive;
+pub use set_source::SetSource;
 pub use stretch::find_turn;
 pub use sync::{Report, Synchronise};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::list_sources;
 use crate::catalog::{Changes, Depth, Problem};
 use crate::error::{At, Result, refuse};
-use crate::history::sync::{SourceSummary, Synced};
+use crate::history::sync::Synced;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::settings::Settings;
 use crate::store::yaml_file;
@@ -42,12 +42,7 @@ impl Operation for Synchronise {
         }
         let history = syncer.all()?;
         let cards = cx.refresh_catalog(if self.rebuild { Depth::Rewrite } else { Depth::Sync })?;
-        match SourceSummary::unreadable(cx.db)? {
-            0 => {}
-            files => {
-                cx.note(format!("{} could not be read; {} says why.", text::count(files, "source"), cx.sources_step()))
-            }
-        }
+        cx.note_unreadable()?;
         Ok(Report { history: Some(history), cards, problems: cx.catalog_problems()? })
     }
 }
@@ -86,7 +81,7 @@ impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match &self.history {
             None => {}
-            Some(Synced { transcripts: 0, .. }) => writeln!(out, "History: up to date.")?,
+            Some(Synced { transcripts: 0, turns: 0, .. }) => writeln!(out, "History: up to date.")?,
             Some(Synced { transcripts, bytes, turns, .. }) => {
                 let (turns, transcripts) = (text::count(*turns, "new turn"), text::count(*transcripts, "transcript"));
                 writeln!(out, "History: {turns} from {transcripts} ({:.1} MB).", *bytes as f64 / 1e6)?;

@@ -11,7 +11,7 @@ use crate::store::{Home, Machine};
 use crate::{text, yaml};
 
 /// They name what agents are not to know of.
-const PRIVATE: &[&str] = &["exclude", "private", "redact", "workspaces"];
+const PRIVATE: &[&str] = &["exclude", "private", "redact", "sources", "workspaces"];
 const VARIABLES: &[&str] = &["ACG_HOOK_SECONDS", "HF_ENDPOINT", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE"];
 
 named! {

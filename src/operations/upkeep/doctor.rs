@@ -94,13 +94,16 @@ impl Operation for Doctor {
 
 fn histories(cx: &Context, area: &mut Area) -> Result<()> {
     let scope = cx.scope(Some("*"))?;
-    for harness in Harness::VARIANTS.iter().filter(|harness| **harness != Harness::Git) {
-        let source = SourceSummary::of(cx.db, &scope, &cx.machine, *harness)?;
+    let sources = SourceSummary::all(cx.db, &scope, &cx.machine, &cx.settings)?;
+    for (harness, source) in sources.iter().map(|it| (it.harness, it)).filter(|(harness, _)| *harness != Harness::Git) {
         if source.transcripts + source.sessions > 0 {
             area.fine(format!("{harness}: {}, {} archived", text::count(source.sessions, "session"), source.archived));
         }
         let unreadable: Vec<_> = source.problems.iter().filter(|problem| problem.line.is_none()).collect();
-        area.problems(&unreadable, "Make it readable, and run `acg sync`. What was read from it before is kept.");
+        area.problems(
+            &unreadable,
+            "Run `acg sync` once that has passed, or upgrade acg for a newer format. What was read before is kept.",
+        );
         for (reason, count) in &source.skipped {
             let text = format!("{harness}: {} skipped as {reason}", text::count(*count as usize, "record"));
             match reason.starts_with("unknown") {
@@ -126,7 +129,7 @@ fn clients(cx: &Context, area: &mut Area) -> Result<()> {
             |wanted: &[Action]| Step::labels(steps.iter().copied().filter(|step| wanted.contains(&step.action)));
         let (kept, missing, stale) =
             (labels(&[Action::Keep]), labels(&[Action::Add]), labels(&[Action::Update, Action::Remove]));
-        if !kept.is_empty() {
+        if !steps.is_empty() && steps.iter().all(|step| step.action == Action::Keep) {
             area.fine(format!("{client} has {kept}"));
         }
         if !missing.is_empty() {
@@ -191,9 +194,12 @@ fn vectors(cx: &Context, area: &mut Area) -> Result<()> {
     Ok(())
 }
 
-/// Log-ins are kept with the rest of the state, so one mode guards them all.
 fn keys(cx: &Context, area: &mut Area) -> Result<()> {
-    let state = cx.home.state();
+    let (state, keys) = (cx.home.state(), cx.home.keys());
+    if crate::store::file::is_shared(&keys) {
+        let fix = format!("Run `chmod 600 {}`.", text::shell_word(&keys.to_string_lossy()));
+        area.problem(format!("other accounts may read the keys in {}", cx.machine.tilde(&keys)), fix);
+    }
     if crate::store::file::is_shared(&state) {
         let fix = format!("Run `chmod 700 {}`.", text::shell_word(&state.to_string_lossy()));
         area.problem(format!("other accounts can read the history and log-ins in {}", cx.machine.tilde(&state)), fix);
@@ -206,7 +212,7 @@ fn keys(cx: &Context, area: &mut Area) -> Result<()> {
 fn servers(cx: &Context, area: &mut Area) -> Result<()> {
     let catalog = cx.catalog()?;
     catalog.manifest()?;
-    let (servers, mut available) = (catalog.list(Some(Kind::Server), false)?, 0);
+    let (servers, mut available, mut unknown) = (catalog.list(Some(Kind::Server), false)?, 0, 0);
     for server in &servers {
         match Snapshot::of(cx.db, &server.key())? {
             Some(snapshot) if snapshot.is_available() => available += 1,
@@ -214,10 +220,13 @@ fn servers(cx: &Context, area: &mut Area) -> Result<()> {
                 format!("{} was {snapshot}", server.id),
                 format!("Mend it and run `acg servers probe {0}`, or run `acg disable {0}`.", server.id),
             ),
-            None => {}
+            None => unknown += 1,
         }
     }
-    area.fine(format!("{}, of which {available} answered when last probed", text::count(servers.len(), "server")));
+    area.fine(format!(
+        "{}: {available} answered when last probed, {unknown} never probed",
+        text::count(servers.len(), "server")
+    ));
     Ok(())
 }
 

@@ -58,8 +58,11 @@ impl Draft<'_> {
     /// Where a hook stands in its list and, if the user has put others in its group, where in that.
     pub fn address(&self, slot: &Slot) -> Edited<Vec<usize>> {
         let Slot::Hook(keys, command) = slot else { return Ok(Vec::new()) };
-        let is_ours =
-            |item: &Value| item.to_string().split_once(command).is_some_and(|(start, _)| start.contains("acg"));
+        let is_ours = |item: &Value| {
+            item.to_string()
+                .split_once(command)
+                .is_some_and(|(start, end)| start.contains("acg") || end.starts_with(" --client "))
+        };
         let find = |list: &Value| list.as_array()?.iter().position(is_ours);
         let data = self.data()?;
         let Some((list, at)) = below(&data, keys).and_then(|list| Some((list, find(list)?))) else {

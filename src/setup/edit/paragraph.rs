@@ -21,7 +21,10 @@ pub fn cut(text: &str, paragraph: Range<usize>) -> String {
     }
     let before = &text[..paragraph.start];
     let tight = without_line_end(before);
-    match text[paragraph.end..].find('\n') {
+    let rest = &text[paragraph.end..];
+    match rest.find('\n') {
+        // What was appended to a file with no line end is on the paragraph's last line.
+        _ if rest.lines().next().is_some_and(|line| !line.trim().is_empty()) => [tight, rest].concat(),
         None => without_line_end(tight).into(),
         Some(end) => {
             let start = if tight.ends_with('\n') { tight.len() } else { before.len() };

@@ -6,7 +6,6 @@ use super::dialogue::Dialogue;
 use super::own::Init;
 use super::{Invocation, terminal};
 use crate::error::{At, Result};
-use crate::history::projects::check_rules;
 use crate::history::sync::Preview;
 use crate::operations::{Answer, Entry, Gateway};
 use crate::settings::Settings;
@@ -20,15 +19,20 @@ const QUERY_WORDS: usize = 9;
 impl Init {
     pub fn run(mut self, call: &Invocation, dialogue: &mut Dialogue) -> Result<()> {
         let (home, settings, machine) = &call.surroundings()?;
-        if (dialogue.asks || self.dry_run) && !home.database().exists() {
-            self.choose_projects(machine, dialogue)?;
+        let is_shown = (dialogue.asks || self.dry_run) && !home.database().exists();
+        let is_needed = is_shown || self.exclude.len() + self.private.len() > 0;
+        let preview = is_needed.then(|| Preview::take(machine, settings)).transpose()?;
+        if let Some(preview) = preview.as_ref().filter(|_| is_shown) {
+            self.choose_projects(preview, dialogue)?;
         }
         for project in self.exclude.iter_mut().chain(&mut self.private).filter(|it| it.starts_with(['.', '/', '~'])) {
             let folder = call.caller.cwd.join(machine.expand(project));
             *project =
                 machine.tilde(&dunce::canonicalize(&folder).or_else(|_| std::path::absolute(&folder)).at(&folder)?);
         }
-        check_rules(self.exclude.iter().chain(&self.private), machine)?;
+        let is_new = |rule: &&String| !settings.exclude.contains(rule) && !settings.private.contains(rule);
+        let mut rules = self.exclude.iter().chain(&self.private).filter(is_new);
+        preview.iter().try_for_each(|preview| rules.try_for_each(|rule| preview.check(rule, machine)))?;
         let (changes, plan) =
             (self.settings_changes(settings, machine), self.plan(Ledger::read(home)?, home, machine)?);
         let has_clients = plan.steps.iter().any(|step| step.owner != Owner::Schedule);
@@ -53,14 +57,12 @@ impl Init {
         for change in changes {
             yaml_file::edit(home, &home.settings(), |_: Settings| Ok(change))?;
         }
-        // The cards come before the clients, whose instructions name the pinned ones.
-        let synced = call.operate(gateway, Entry::named("sync"), &json!({}));
         let (ledger, lock) = Ledger::open(home)?;
         let mut plan = self.plan(ledger, home, machine)?;
         plan.carry_out(home, &lock)?;
         drop(lock);
         let mut failures = Vec::from_iter(Step::failures(plan.steps.iter(), machine));
-        tell(dialogue, "sync", synced?)?;
+        tell(dialogue, "sync", call.operate(gateway, Entry::named("sync"), &json!({}))?)?;
         match self.offer_model(call, gateway, dialogue) {
             Ok(()) => {}
             Err(error) => failures.push(error.to_string()),
@@ -80,13 +82,12 @@ impl Init {
         try_a_search(call, gateway, dialogue)
     }
 
-    fn choose_projects(&mut self, machine: &Machine, dialogue: &mut Dialogue) -> Result<()> {
-        let preview = Preview::take(machine);
+    fn choose_projects(&mut self, preview: &Preview, dialogue: &mut Dialogue) -> Result<()> {
         if preview.projects.is_empty() {
-            return dialogue.tell("history", &preview, "No history was found.");
+            return dialogue.tell("history", preview, "No history was found.");
         }
         let sessions = text::list(preview.sessions.iter().map(|(harness, n)| format!("{harness} {n}")));
-        let projects = preview.projects.iter().map(|(name, n)| format!("{} {n}", text::line(name, 40)));
+        let projects = preview.projects.iter().map(|(name, n)| format!("{} {n}", text::line(name, 80)));
         let more = preview
             .projects
             .len()
@@ -94,7 +95,7 @@ impl Init {
             .filter(|more| *more > 0)
             .map(|more| format!("and {more} more"));
         let projects = text::list(projects.take(PROJECTS_SHOWN).chain(more));
-        dialogue.tell("history", &preview, format!("Sessions found: {sessions}\nBy project: {projects}\n\n"))?;
+        dialogue.tell("history", preview, format!("Sessions found: {sessions}\nBy project: {projects}\n\n"))?;
         if !self.dry_run {
             let ask = |question: &str| {
                 let answer = terminal::ask(&format!("{question} (names or folders, with commas; Enter for none)"));

@@ -17,7 +17,7 @@ impl Uninstall {
         // Broken settings or a damaged database must not keep anyone from leaving.
         let (home, machine) = (&call.unopened_home()?, &Machine::new(Machine::user_home()?, &Settings::default()));
         let shown = machine.tilde(home.root());
-        if !home.state().is_dir() {
+        if !home.state().is_dir() || home.is_anothers() {
             return dialogue.tell("data", (), format!("Nothing is installed from {shown}."));
         }
         let parked = database::open(home).and_then(|db| exclusive::servers(&db)).unwrap_or_default();

@@ -4,11 +4,13 @@ mod model;
 pub mod real;
 mod sandbox;
 pub mod scripted_model;
+mod stores;
 mod transcripts;
 
 pub use mcp_client::{Era, Mcp};
 pub use model::MODEL;
 pub use sandbox::{ACG, Sandbox, eventually, files_below, odd_server};
+pub use stores::{CursorEditor, Opencode, jsonl};
 pub use transcripts::{Claude, Codex};
 
 /// Asserts that a reply holds each of some texts, and none of those after `not`.

@@ -9,19 +9,19 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::json::{self, Content, Later, Prose, Text};
-use super::{Format, Reader, Unread, markup};
+use super::{Format, Reader, Reading, Unread, Whereabouts, markup};
 use crate::history::model::{Key, Outcome, Role};
 use crate::history::recorder::Recorder;
 use crate::ids::{Harness, Kind};
-use crate::store::Machine;
 
 pub const FORMAT: Format = Format {
     harness: Harness::ClaudeCode,
     version: 3,
     roots,
+    below: &["**"],
     is_transcript,
-    restore: |state| Box::new(serde_json::from_value::<ClaudeCode>(state).unwrap_or_default()),
-    resume: "claude --resume",
+    reading: Reading::Lines(|state| Box::new(serde_json::from_value::<ClaudeCode>(state).unwrap_or_default())),
+    resume: Some("claude --resume"),
 };
 
 /// Records that hold no conversation, or a copy of it.
@@ -49,13 +49,16 @@ const BOOKKEEPING: &[&str] = &[
 /// Subagents that the harness runs for itself.
 const MACHINE_AGENTS: &[&str] = &["acompact", "aprompt_suggestion"];
 
-fn roots(machine: &Machine) -> Vec<PathBuf> {
+fn roots(machine: &Whereabouts) -> Vec<PathBuf> {
     let own = machine.folders("CLAUDE_CONFIG_DIR", ".claude").into_iter().map(|folder| folder.join("projects"));
     own.chain(machine.app_folders().into_iter().map(|app| app.join("Claude/local-agent-mode-sessions"))).collect()
 }
 
 fn is_transcript(path: &Path) -> bool {
-    let is_session = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("projects"));
+    /// That of a UUID. In a folder that was copied from elsewhere, the name is all there is to go by.
+    const ID_LENGTH: usize = 36;
+    let is_session = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("projects"))
+        || super::stem(path).len() == ID_LENGTH;
     path.extension().is_some_and(|ending| ending == "jsonl") && (is_session || agent_id(path).is_some())
 }
 

@@ -11,20 +11,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::{self, Content, Later, Prose, Text};
-use super::{Format, Reader, Unread};
+use super::{Format, Reader, Reading, Unread, Whereabouts};
 use crate::history::model::{Key, Role};
 use crate::history::projects::remote;
 use crate::history::recorder::Recorder;
 use crate::ids::Harness;
-use crate::store::Machine;
 
 pub const FORMAT: Format = Format {
     harness: Harness::Codex,
     version: 3,
     roots,
+    below: &["**"],
     is_transcript,
-    restore: |state| Box::new(serde_json::from_value::<Codex>(state).unwrap_or_default()),
-    resume: "codex resume",
+    reading: Reading::Lines(|state| Box::new(serde_json::from_value::<Codex>(state).unwrap_or_default())),
+    resume: Some("codex resume"),
 };
 
 const BOOKKEEPING: &[&str] = &["world_state", "token_usage_record", "inter_agent_communication_metadata"];
@@ -35,7 +35,7 @@ const MACHINE_SOURCES: &[&str] = &["guardian", "compact", "memory_consolidation"
 /// A fork's copy of its parent is written in one burst. A pause this long, in milliseconds, means it is over.
 const REPLAY_PAUSE: i64 = 2000;
 
-fn roots(machine: &Machine) -> Vec<PathBuf> {
+fn roots(machine: &Whereabouts) -> Vec<PathBuf> {
     let homes = machine.folders("CODEX_HOME", ".codex");
     homes.iter().flat_map(|home| [home.join("sessions"), home.join("archived_sessions")]).collect()
 }

@@ -66,6 +66,10 @@ impl Context<'_> {
             left => self
                 .note(format!("Indexing is under way, newest first, with {} to go.", text::count(left, "transcript"))),
         }
+        self.note_unreadable()
+    }
+
+    pub fn note_unreadable(&self) -> Result<()> {
         match SourceSummary::unreadable(self.db)? {
             0 => {}
             files => self.note(format!(
