@@ -10,6 +10,9 @@ pub enum Error {
     /// The request cannot be met as it stands. The text names the cause and the next step.
     #[error("{0}")]
     Refused(String),
+    /// The caller's profile or access rules forbid it.
+    #[error("{0}")]
+    Denied(String),
     /// The arguments do not fit the operation. The dispatcher adds the right ones.
     #[error("{0}")]
     Arguments(String),

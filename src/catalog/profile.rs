@@ -82,6 +82,16 @@ impl Profile {
         Ok(Self { name: name.clone(), ..profile })
     }
 
+    /// The limits of a principal's rules on cards. Operations are never left out by an `allow`.
+    pub fn of_principal(name: &str, allowed: Vec<String>, denied: Vec<String>) -> Result<Self> {
+        let patterns = |globs: Vec<String>| {
+            let read = globs.into_iter().map(Pattern::try_from).collect::<Result<Vec<_>, _>>();
+            read.map_err(|cause| Error::Refused(format!("A rule on cards for {name} is wrong: {cause}.")))
+        };
+        let allow = (!allowed.is_empty()).then(|| patterns([allowed, vec!["op:*".into()]].concat())).transpose()?;
+        Ok(Self { name: name.into(), allow, deny: patterns(denied)?, ..Self::default() })
+    }
+
     /// Each profile's name and file.
     pub fn files(home: &Home) -> Vec<(String, PathBuf)> {
         let paths = fs::read_dir(home.profiles()).into_iter().flatten().flatten().map(|entry| entry.path());

@@ -131,6 +131,7 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     db.execute_batch(
         "DELETE FROM invalidations WHERE NOT EXISTS (SELECT 1 FROM turns WHERE key = invalidations.turn)
             OR successor IS NOT NULL AND NOT EXISTS (SELECT 1 FROM turns WHERE key = successor);
+         DELETE FROM matches WHERE NOT EXISTS (SELECT 1 FROM turns WHERE key = matches.turn);
          DELETE FROM repositories",
     )?;
     leave_nothing(db)?;

@@ -17,6 +17,7 @@ pub mod recall;
 mod recorder;
 pub mod repair;
 mod shell;
+pub mod subscriptions;
 pub mod sync;
 mod tool_output;
 mod written;

@@ -10,12 +10,14 @@ mod layers;
 mod meaning;
 mod past;
 mod servers;
+mod sharing;
 mod upkeep;
 
 pub use assets::served_skills;
-pub use frame::{Answer, Caller, Consent, Effect, Entry, Gateway, Surface, Work, schema};
+pub use frame::{Answer, Caller, Consent, Effect, Entry, Gateway, Relay, Surface, Work, schema};
 use frame::{Any, Context, Operation, Reply, Said};
 pub use hooks::{Happening, Hooked};
+pub use sharing::{Bearer, PATIENCE, VIA, discovery};
 
 /// The five tools come first, in the order of the layers.
 pub const TABLE: &[Entry] = &[
@@ -37,6 +39,7 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::Handoff>(),
     Entry::of::<past::SearchLive>(),
     Entry::of::<decided::Decide>(),
+    Entry::of::<decided::ListDecisions>(),
     Entry::of::<decided::Invalidate>(),
     Entry::of::<decided::GetInvalidations>(),
     Entry::of::<graph::GetTopology>(),
@@ -49,6 +52,7 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<insights::RecommendProfiles>(),
     Entry::of::<insights::UsageStats>(),
     Entry::of::<insights::Stats>(),
+    Entry::of::<insights::Activity>(),
     Entry::of::<past::Synchronise>(),
     Entry::of::<past::Forget>(),
     Entry::of::<upkeep::Doctor>(),
@@ -63,6 +67,7 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<servers::SetProxy>(),
     Entry::of::<servers::Trust>(),
     Entry::of::<servers::Login>(),
+    Entry::of::<assets::ListCards>(),
     Entry::of::<assets::Enable>(),
     Entry::of::<assets::Disable>(),
     Entry::of::<assets::Reindex>(),
@@ -70,6 +75,16 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<assets::LoadRecipe>(),
     Entry::of::<assets::Bootstrap>(),
     Entry::of::<assets::NarrowProfile>(),
+    Entry::of::<sharing::Subscribe>(),
+    Entry::of::<sharing::ListSubscriptions>(),
+    Entry::of::<sharing::Unsubscribe>(),
+    Entry::of::<sharing::AddToken>(),
+    Entry::of::<sharing::RemoveToken>(),
+    Entry::of::<sharing::GetAclRules>(),
+    Entry::of::<sharing::AddRemote>(),
+    Entry::of::<sharing::ListRemotes>(),
+    Entry::of::<sharing::RemoveRemote>(),
+    Entry::of::<sharing::DiscoverRemotes>(),
 ];
 
 pub const TOOLS: &[Entry] = TABLE.split_at(5).0;

@@ -44,6 +44,7 @@ const RULES: &[Rule] = &[
     },
     Rule {
         cues: &[
+            "acg_",
             "npm_",
             "hf_",
             "pypi-",
@@ -59,7 +60,7 @@ const RULES: &[Rule] = &[
             "tvly-",
             "figd_",
         ],
-        pattern: r"\b(?:(?:npm|hf|gsk|lin_api|ntn|sbp|shpat|dop_v1)_[A-Za-z0-9]{30,}|(?:pypi-|xai-|pplx-|tvly-|dckr_pat_|figd_)[\w-]{24,})",
+        pattern: r"\b(?:(?:acg|npm|hf|gsk|lin_api|ntn|sbp|shpat|dop_v1)_[A-Za-z0-9]{30,}|(?:pypi-|xai-|pplx-|tvly-|dckr_pat_|figd_)[\w-]{24,})",
         is_secret: looks_generated,
     },
     Rule { cues: &["eyj"], pattern: r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*", is_secret: |_| true },
@@ -196,6 +197,7 @@ mod tests {
         ("key: {} done", "-----BEGIN RSA PRIVATE", " KEY-----\nMIIEow\n-----END RSA PRIVATE KEY-----"),
         ("{}", "-----BEGIN PRIVATE", " KEY-----\nMIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n"),
         ("push with {}.", "ghp_", "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"),
+        ("it printed {}", "acg_", "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822c"),
         ("use {} here", "sk-ant-", "api03-a1B2c3D4e5F6g7H8i9J0"),
         ("stripe {}", "sk_live_", "a1B2c3D4e5F6g7H8i9J0"),
         ("id {}", "AKIA", "ABCDEFGH12345678"),

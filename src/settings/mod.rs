@@ -1,5 +1,6 @@
 //! The user's `settings.yaml`.
 
+mod access;
 mod embedder;
 mod ranking;
 mod relocations;
@@ -11,6 +12,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+pub use access::{About, Rule, Rules, Serving};
 pub use embedder::{EmbedderChoice, Pooling};
 pub use ranking::Weights;
 pub use relocations::RELOCATIONS;
@@ -44,6 +46,10 @@ pub struct Settings {
     /// Where clients have been moved to, for the processes that do not get their variables.
     #[serde(deserialize_with = "yaml::or_default")]
     pub relocations: BTreeMap<Variable, Paths>,
+    /// By principal.
+    #[serde(deserialize_with = "yaml::map")]
+    pub access: BTreeMap<String, Rules>,
+    pub serve: Serving,
     pub timeouts: Timeouts,
     /// Whether search uses meaning as well as words, once there has been a backfill.
     pub semantic: bool,
@@ -53,8 +59,8 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let (exclude, private, redact, roots, sources, workspaces, relocations, timeouts, embedder, ranking) =
-            Default::default();
+        let (exclude, private, redact, roots, sources, workspaces, relocations) = Default::default();
+        let (access, serve, timeouts, embedder, ranking) = Default::default();
         Self {
             exclude,
             private,
@@ -63,6 +69,8 @@ impl Default for Settings {
             sources,
             workspaces,
             relocations,
+            access,
+            serve,
             timeouts,
             semantic: true,
             embedder,
@@ -102,19 +110,29 @@ pub struct Timeouts {
     /// Without a use, before the sentence model leaves memory.
     #[serde(deserialize_with = "seconds")]
     pub model: Duration,
+    /// For other gateways to answer a search.
+    #[serde(deserialize_with = "seconds")]
+    pub remote: Duration,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        let [probe, call, idle, health, model] = [30, 600, 900, 3600, 300].map(Duration::from_secs);
-        Self { probe, call, idle, health, model }
+        let [probe, call, idle, health, model, remote] = [30, 600, 900, 3600, 300, 2].map(Duration::from_secs);
+        Self { probe, call, idle, health, model, remote }
     }
 }
 
 impl Serialize for Timeouts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { probe, call, idle, health, model } = self;
-        let named = [("probe", probe), ("call", call), ("idle", idle), ("health", health), ("model", model)];
+        let Self { probe, call, idle, health, model, remote } = self;
+        let named = [
+            ("probe", probe),
+            ("call", call),
+            ("idle", idle),
+            ("health", health),
+            ("model", model),
+            ("remote", remote),
+        ];
         serializer.collect_map(named.map(|(name, timeout)| (name, timeout.as_secs_f64())))
     }
 }

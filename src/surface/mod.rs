@@ -2,4 +2,5 @@
 
 pub mod cli;
 mod hook;
+mod http;
 mod mcp;

@@ -55,7 +55,6 @@ pub struct Session {
     pub family: i64,
     #[serde(skip)]
     pub place: PlaceId,
-    #[serde(skip)]
     pub last_turn: u32,
     #[serde(skip)]
     pub compacted: Moment,
@@ -165,6 +164,13 @@ impl Session {
             .collect())
     }
 
+    /// The sessions that people had, as their places and the times at which they began.
+    pub fn beginnings(db: &Connection, scope: &Scope) -> Result<Vec<(PlaceId, Moment)>> {
+        let sql = "SELECT place, started FROM sessions
+                   WHERE place IN (SELECT value FROM json_each(?)) AND parent IS NULL AND started IS NOT NULL AND harness != 'git'";
+        db.all(sql, [scope.within()], |row| row.try_into())
+    }
+
     /// Every session in the scope, and their subagents wherever those ran.
     pub fn rows_within(db: &Connection, scope: &Scope) -> Result<Vec<i64>> {
         let sql = "WITH asked AS (SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?)))
@@ -243,6 +249,16 @@ impl Session {
 
     fn named(mut self, db: &Connection, scope: &Scope) -> Result<Self> {
         self.id = Id::Session(short_id(db, &self.native_id)?);
+        let sql = "SELECT id, place FROM main.sessions WHERE native_id = ? AND place IS NOT NULL";
+        let original = self
+            .forked_from
+            .as_ref()
+            .map(|id| db.one::<(i64, PlaceId)>(sql, [id], |row| row.try_into()))
+            .transpose()?
+            .flatten();
+        if original.is_some_and(|(row, place)| scope.standing(place) == Standing::Hidden || !scope.admits(|| row)) {
+            self.forked_from = None;
+        }
         self.project = scope.projects.name(self.place).into();
         self.cwd = scope.projects.cwd(self.place).into();
         let title = match self.title_turn {

@@ -6,10 +6,14 @@ use super::{Packed, Unpacked};
 use crate::error::Result;
 use crate::history::model::{Action, Event, Key, Role, SessionFacts, Turn};
 use crate::history::projects::PlaceId;
+use crate::history::subscriptions::Matcher;
 use crate::history::written::Written;
 use crate::ids::Harness;
 use crate::store::database::Sql;
 use crate::time::Moment;
+
+/// In seconds.
+const STILL_WRITTEN: i64 = 600;
 
 pub struct SessionWriter<'a> {
     db: &'a Connection,
@@ -21,6 +25,7 @@ pub struct SessionWriter<'a> {
     title: Option<u32>,
     times: Vec<Moment>,
     has_forgotten_records: bool,
+    matcher: Matcher,
     pub new_turns: usize,
 }
 
@@ -66,6 +71,7 @@ impl<'a> SessionWriter<'a> {
             title: None,
             times: Vec::new(),
             has_forgotten_records,
+            matcher: Matcher::load(db)?,
             new_turns: 0,
         })
     }
@@ -100,7 +106,8 @@ impl<'a> SessionWriter<'a> {
 
     fn turn(&mut self, turn: &Turn) -> Result<()> {
         let mut n = self.last_turn + 1;
-        if !self.insert(turn, n)? {
+        let is_new = self.insert(turn, n)?;
+        if !is_new {
             let sql = "SELECT session, n, role = ? AND text = ? FROM turns WHERE key = ?";
             let stored = self.db.one(sql, (turn.role, &turn.text, turn.key.0), |row| row.try_into())?;
             match stored {
@@ -114,6 +121,10 @@ impl<'a> SessionWriter<'a> {
             }
             self.db.run("DELETE FROM turns WHERE key = ?", [turn.key.0])?;
             self.insert(turn, n)?;
+        }
+        // One that was stored already is news only while it may still be being written.
+        if is_new || turn.at.seconds_ago() < STILL_WRITTEN {
+            self.matcher.offer(self.db, turn.key, turn.role)?;
         }
         self.new_turns += 1;
         self.last_turn = self.last_turn.max(n);

@@ -95,6 +95,29 @@ impl Decision {
         Ok(decisions)
     }
 
+    /// By its family, its turn and its start.
+    fn one(db: &Connection, scope: &Scope, (family, turn, start): (i64, i64, u32)) -> Result<Option<Self>> {
+        let marks = Marks::load(db, scope, Some(&[family]), Period::ALWAYS.end)?;
+        Ok(Self::of_family(db, scope, family, &marks)?
+            .into_iter()
+            .find(|it| (it.turn, it.start) == (turn, start as usize)))
+    }
+
+    /// A page of those that were settled in `scope`, newest first, whether or not they still hold.
+    pub fn latest(
+        db: &Connection,
+        scope: &Scope,
+        harness: Option<Harness>,
+        offset: u32,
+        most: u32,
+    ) -> Result<Vec<Self>> {
+        let sql = "SELECT s.family, d.turn, d.start FROM decisions d CROSS JOIN sessions s ON s.id = d.session CROSS JOIN turns t ON t.id = d.turn
+                   WHERE s.place IN (SELECT value FROM json_each(?1)) AND is_firm AND is_settled AND (?2 IS NULL OR harness = ?2)
+                   ORDER BY t.at DESC, d.start LIMIT ?3 OFFSET ?4";
+        let rows = db.all(sql, (scope.within(), harness, most, offset), |row| row.try_into())?;
+        rows.into_iter().filter_map(|row| Self::one(db, scope, row).transpose()).collect()
+    }
+
     /// The latest in `scope` that still hold and that the user typed, or approved in so many words. With `naming`, only
     /// those that name that file.
     pub fn of_the_user(db: &Connection, scope: &Scope, naming: Option<&str>, most: usize) -> Result<Vec<Self>> {
@@ -115,10 +138,7 @@ impl Decision {
             if StoredTurn::get(db, turn)?.is_none_or(|turn| turn.is_answer()) {
                 continue;
             }
-            let marks = Marks::load(db, scope, Some(&[family]), Period::ALWAYS.end)?;
-            let found = Self::of_family(db, scope, family, &marks)?
-                .into_iter()
-                .find(|it| (it.turn, it.start) == (turn, start as usize));
+            let found = Self::one(db, scope, (family, turn, start))?;
             current.extend(found.filter(|it| {
                 it.standing == Standing::Decided
                     && naming

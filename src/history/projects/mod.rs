@@ -148,6 +148,11 @@ impl Projects {
         self.member(place).map_or("", |member| &member.project)
     }
 
+    /// What a question can name that project by: its remote or root, or else a folder of it.
+    pub fn address(&self, place: PlaceId) -> &str {
+        Some(self.key(place)).filter(|key| key.contains('/')).unwrap_or(self.cwd(place))
+    }
+
     pub fn are_one(&self, a: PlaceId, b: PlaceId) -> bool {
         self.member(a).is_some() && self.key(a) == self.key(b)
     }

@@ -71,6 +71,11 @@ impl Projects {
         Ok(named)
     }
 
+    /// Whether they name the viewer's own.
+    pub fn names_here(&self, rules: &[String], machine: &Machine) -> Result<bool> {
+        Ok(self.named_by(rules, machine)?.contains(&super::HERE))
+    }
+
     /// A place that is in a project by a guess never drags the project in: excluding it would delete a stranger's history.
     pub(super) fn covered<'a>(&'a self, rule: &'a Rule) -> impl Iterator<Item = &'a Member> {
         let whole = |member: &&Member| rule.names_whole(member) && (!member.is_guess || !member.project.contains('/'));

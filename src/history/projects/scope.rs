@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::rule::Rule;
 use super::{Evidence, HERE, Member, Place, PlaceId, Projects, path, plain, remote};
 use crate::error::{Result, refuse};
-use crate::settings::Settings;
+use crate::settings::{About, Rules, Settings};
 use crate::store::Machine;
 use crate::store::database::{Json, Sql};
 use crate::{ids, text};
@@ -23,6 +23,8 @@ pub struct Viewer<'a> {
     pub settings: &'a Settings,
     /// Each list that there is must name a project for it to be seen.
     pub limits: Vec<&'a [String]>,
+    /// A principal's. Those on harnesses and sessions are already on the connection.
+    pub rules: Option<&'a Rules>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,19 +73,28 @@ pub struct Scope {
     pub reach: Reach,
     /// By place.
     standings: Vec<Standing>,
+    /// The only ones that may be seen, if rules hide some. The index knows nothing of rules.
+    sessions: Option<HashSet<i64>>,
 }
 
 impl Scope {
     /// `asked` is `*`, or a project's name, folder or remote. Without it, the project is the viewer's.
     pub fn new(db: &Connection, viewer: &Viewer, asked: Option<&str>) -> Result<Self> {
         let projects = Projects::load(db, Some(Place::inspect(&viewer.cwd.to_string_lossy(), viewer.machine)))?;
-        let hidden = hidden(&projects, viewer)?;
+        let mut hidden = hidden(&projects, viewer)?;
+        let seen: Option<Vec<(i64, Option<PlaceId>)>> =
+            viewer.rules.map(|_| db.all("SELECT id, place FROM sessions", [], |row| row.try_into())).transpose()?;
+        if let Some(seen) = &seen {
+            let places: HashSet<_> = seen.iter().filter_map(|(_, place)| *place).collect();
+            hidden.extend(projects.members.iter().map(|member| member.id).filter(|id| !places.contains(id)));
+        }
+        let sessions = seen.map(|seen| seen.into_iter().map(|(session, _)| session).collect());
         let mut standings =
             vec![Standing::Hidden; projects.members.iter().map(|m| m.id as usize + 1).max().unwrap_or(1)];
         for member in projects.members.iter().filter(|member| member.id != HERE && !hidden.contains(&member.id)) {
             standings[member.id as usize] = Standing::Within;
         }
-        let mut scope = Self { projects, reach: Reach::AllProjects, standings };
+        let mut scope = Self { projects, reach: Reach::AllProjects, standings, sessions };
         match asked.map(str::trim).filter(|asked| !asked.is_empty()) {
             Some("*") => {}
             Some(asked) => scope.narrow(&scope.find(db, asked, viewer)?),
@@ -97,6 +108,11 @@ impl Scope {
 
     pub fn standing(&self, place: PlaceId) -> Standing {
         self.standings.get(place as usize).copied().unwrap_or(Standing::Hidden)
+    }
+
+    /// `session` is asked for only if it matters.
+    pub fn admits(&self, session: impl FnOnce() -> i64) -> bool {
+        self.sessions.as_ref().is_none_or(|sessions| sessions.contains(&session()))
     }
 
     /// The places asked about, for `place IN (SELECT value FROM json_each(?))`.
@@ -231,7 +247,10 @@ impl Scope {
 
 fn hidden(projects: &Projects, viewer: &Viewer) -> Result<HashSet<PlaceId>> {
     let mut hidden = projects.named_by(&viewer.settings.exclude, viewer.machine)?;
-    for limit in &viewer.limits {
+    let [allowed, denied] =
+        viewer.rules.map(|rules| [rules.allowed(About::Project), rules.denied(About::Project)]).unwrap_or_default();
+    hidden.extend(projects.named_by(&denied, viewer.machine)?);
+    for limit in viewer.limits.iter().copied().chain(Some(&allowed[..]).filter(|allowed| !allowed.is_empty())) {
         let allowed = projects.named_by(limit, viewer.machine)?;
         hidden.extend(projects.members.iter().map(|member| member.id).filter(|id| !allowed.contains(id)));
     }

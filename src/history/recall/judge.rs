@@ -68,6 +68,7 @@ impl<'a> Judge<'a> {
             || filter.period.contains(at())
             || filter.period.contains(Moment(at().0 + 999)))
             && filter.harness.is_none_or(|harness| label(Label::Harness) == harness as u64)
+            && scope.admits(|| label(Label::Session) as i64)
             && self.branch.is_none_or(|branch| label(Label::Branch) == branch)
             && filter.sessions.as_ref().map_or(!is_live, |rows| rows.contains(&(label(Label::Session) as i64)));
         let role = *Role::VARIANTS

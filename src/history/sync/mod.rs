@@ -133,6 +133,12 @@ impl Syncer<'_> {
 
     /// Returns once everything that was there at the start is searchable.
     pub fn all(&self) -> Result<Synced> {
+        let synced = self.transcripts()?;
+        Ok(Synced { turns: synced.turns + remote::poll(self)?, commits: self.commits(None, None)?, ..synced })
+    }
+
+    /// The same for this machine's transcripts alone.
+    pub fn transcripts(&self) -> Result<Synced> {
         let mut total = Synced::default();
         loop {
             let (done, places) = (total.bytes, self.db.last_id("places")?);
@@ -144,8 +150,6 @@ impl Syncer<'_> {
             total.turns += synced.turns;
             // A project that has just become known may hold Aider's history.
             if synced.left == 0 && self.db.last_id("places")? == places {
-                total.turns += remote::poll(self)?;
-                total.commits = self.commits(None, None)?;
                 return Ok(total);
             }
         }

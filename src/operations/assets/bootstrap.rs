@@ -15,6 +15,8 @@ impl Operation for Bootstrap {
     const EFFECT: Effect = Effect::Read;
     const COMMANDS: &[&str] = &["bootstrap"];
 
+    const IS_FOR_PRINCIPALS: bool = false;
+
     type Output = Said;
 
     fn run(self, cx: &Context) -> Result<Said> {

@@ -1,6 +1,7 @@
 //! The operations on the catalog.
 
 mod bootstrap;
+mod list_cards;
 
 mod load_recipe;
 mod narrow_profile;
@@ -11,6 +12,7 @@ pub mod served_skills;
 mod switches;
 
 pub use bootstrap::Bootstrap;
+pub use list_cards::ListCards;
 
 pub use load_recipe::LoadRecipe;
 pub use narrow_profile::NarrowProfile;

@@ -3,7 +3,7 @@ use serde::Deserialize;
 
 use crate::catalog::Profile;
 use crate::error::{Result, refuse};
-use crate::operations::{Context, Effect, Operation, Said};
+use crate::operations::{Context, Effect, Operation, Said, Surface};
 
 /// Also apply another profile's limits, for the rest of this connection.
 ///
@@ -25,6 +25,9 @@ impl Operation for NarrowProfile {
     fn run(self, cx: &Context) -> Result<Said> {
         if cx.is_command() {
             refuse!("A command has no connection to narrow. Give it --profile.");
+        }
+        if cx.caller.surface == Surface::Http {
+            refuse!("Over HTTP there is no connection to narrow. Connect to /mcp/PROFILE.");
         }
         let name = Profile::read(cx.home, &self.profile)?.name;
         cx.narrow(&name);

@@ -32,6 +32,9 @@ pub trait Operation: DeserializeOwned + JsonSchema {
     /// A command, a switch among the arguments, and the value that the command's name already gives it.
     const IMPLIED: &'static [(&'static str, &'static str, bool)] = &[];
 
+    /// A principal may run it. The others act on the whole machine, or tell of it.
+    const IS_FOR_PRINCIPALS: bool = matches!(Self::EFFECT, Effect::Read | Effect::Delegated);
+
     type Output: Reply;
 
     fn run(self, cx: &Context) -> Result<Self::Output>;
@@ -43,6 +46,7 @@ pub struct Entry {
     pub commands: &'static [&'static str],
     pub positional: &'static [&'static str],
     pub implied: &'static [(&'static str, &'static str, bool)],
+    pub is_for_principals: bool,
     pub schema: fn() -> Value,
     run: fn(&Context, &Value) -> Result<Any>,
 }
@@ -55,6 +59,7 @@ impl Entry {
             commands: O::COMMANDS,
             positional: O::POSITIONAL,
             implied: O::IMPLIED,
+            is_for_principals: O::IS_FOR_PRINCIPALS,
             schema: schema::of::<O>,
             run: |cx, arguments| schema::read::<O>(arguments)?.run(cx).map(Any::new),
         }

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use rusqlite::Connection;
 use serde_json::Value;
@@ -19,6 +20,7 @@ use crate::history::caller::Hint;
 use crate::ids::Client;
 use crate::models::Resident;
 use crate::operations::servers::Routes;
+use crate::operations::sharing::federation;
 use crate::settings::EmbedderChoice;
 use crate::store::{Home, Machine, database, file, held};
 
@@ -48,6 +50,8 @@ pub enum Surface {
     Command,
     Mcp,
     Hook,
+    /// JSON, or MCP. It has no folder and no connection of its own.
+    Http,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,11 +71,41 @@ pub struct Caller {
     pub session: Hint,
     /// Chosen by the user, in place of the workspace's.
     pub profile: Option<String>,
+    /// Whose token it came with, unless that is the user's own.
+    pub principal: Option<String>,
+    /// Set if another gateway is asking.
+    pub relay: Option<Relay>,
     pub consent: Consent,
     /// Told how much of the work is done, of how much.
     pub progress: Arc<dyn Fn(Work, u64, u64) + Send + Sync>,
     /// Sends the user to an address.
     pub browse: fn(&str),
+}
+
+impl Caller {
+    /// One that has no client, and nobody to ask or to show progress to.
+    pub fn unattended(surface: Surface, cwd: PathBuf) -> Self {
+        let (client, session, profile, principal, relay) = Default::default();
+        Self {
+            surface,
+            cwd,
+            client,
+            session,
+            profile,
+            principal,
+            relay,
+            consent: Consent::None,
+            progress: Arc::new(|_, _, _| {}),
+            browse: |_| {},
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Relay {
+    /// The gateways that the question has been through.
+    pub via: Vec<String>,
+    pub patience: Duration,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -111,7 +145,7 @@ impl Gateway {
     pub fn dispatch(&self, caller: &Caller, entry: &Entry, arguments: &Value) -> Result<Answer> {
         self.enter(caller, |cx| {
             cx.permit(entry)?;
-            Ok(cx.answer(entry.run(cx, arguments)?))
+            Ok(cx.answer(federation::run(cx, entry, arguments)?))
         })
     }
 
@@ -122,14 +156,27 @@ impl Gateway {
 
     pub(in crate::operations) fn enter<T>(&self, caller: &Caller, work: impl Fn(&Context) -> Result<T>) -> Result<T> {
         let mut connections = self.connect()?;
-        let mut outcome = Context::new(self, caller, &connections).and_then(|cx| work(&cx));
+        let attempt = |connections: &Connections| {
+            // Rules are put on a connection, so a principal's is its own.
+            let limited = caller.principal.as_ref().map(|_| database::open(&self.home)).transpose()?;
+            Context::new(self, caller, connections, limited.as_ref()).and_then(|cx| work(&cx))
+        };
+        let mut outcome = attempt(&connections);
         if let Err(Error::Database(_)) = outcome
             && connections.cards.take().is_some_and(|cards| !cards.is_sound())
         {
             Index::discard(&self.home)?;
             held(&self.vigil).stir();
-            outcome = Context::new(self, caller, &connections).and_then(|cx| work(&cx));
+            outcome = attempt(&connections);
         }
+        self.release(connections);
+        outcome
+    }
+
+    /// For what needs the database and no caller.
+    pub(in crate::operations) fn with_db<T>(&self, work: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        let connections = self.connect()?;
+        let outcome = work(&connections.db);
         self.release(connections);
         outcome
     }

@@ -49,6 +49,7 @@ impl Gateway {
     pub fn stay_current(self: &Arc<Self>) {
         self.live.set(Phase::Starting);
         self.embed_behind();
+        let outbox = self.deliver_behind();
         let gateway = Arc::clone(self);
         thread::spawn(move || {
             // The system may be out of watches. Calls then do as commands do.
@@ -57,6 +58,7 @@ impl Gateway {
             loop {
                 // After a failure too, calls look for themselves, and so report it.
                 let failed = gateway.catch_up(&mut watch, changed.as_deref()).is_err();
+                let _ = outbox.send(());
                 let Some(watch) = &mut watch else { return gateway.live.set(Phase::Unwatched) };
                 if failed {
                     gateway.live.set(Phase::Unwatched);

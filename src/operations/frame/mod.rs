@@ -12,5 +12,5 @@ mod usage_log;
 pub use context::Context;
 pub use embedding::Embedding;
 pub use entry::{Effect, Entry, Operation};
-pub use gateway::{Caller, Consent, Gateway, Surface, Work};
+pub use gateway::{Caller, Consent, Gateway, Relay, Surface, Work};
 pub use reply::{Answer, Any, Reply, Said};

@@ -72,7 +72,7 @@ impl fmt::Display for Any {
 pub struct Answer {
     pub(super) reply: Any,
     pub(super) notes: Vec<String>,
-    /// There is more history to index than one command should wait for.
+    /// There is more to index or to send than one command should wait for.
     pub left_work: bool,
 }
 

@@ -1,5 +1,6 @@
 //! Uses of cards, on their way to the database. No answer waits for them.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::embedding::News;
@@ -11,13 +12,15 @@ use crate::ids::CardId;
 use crate::store::{database, held};
 use crate::time::Moment;
 
-/// With one of their callers. All of a process's have one folder and one profile.
+/// With one of their callers. All of a process's have one folder.
+type ByProfile = BTreeMap<Option<String>, (Caller, Vec<Use>)>;
+
 #[derive(Default)]
-pub(super) struct UsageLog(Mutex<Option<(Caller, Vec<Use>)>>);
+pub(super) struct UsageLog(Mutex<ByProfile>);
 
 impl UsageLog {
     pub fn waiting(&self) -> Vec<Use> {
-        held(&self.0).as_ref().map(|(_, uses)| uses.clone()).unwrap_or_default()
+        held(&self.0).values().flat_map(|(_, uses)| uses.clone()).collect()
     }
 }
 
@@ -30,20 +33,22 @@ impl Gateway {
         };
         let used = Use { card, verb, session, at: Moment::now(), failed, is_here: true, turn: None };
         let mut log = held(&self.usage.0);
-        if log.is_none() {
+        if log.is_empty() {
             self.behind.tell(News::Usage);
         }
-        log.get_or_insert_with(|| (caller.clone(), Vec::new())).1.push(used);
+        log.entry(caller.profile.clone()).or_insert_with(|| (caller.clone(), Vec::new())).1.push(used);
     }
 
     /// A home that cannot be written still answers, so a failure here is nobody's.
     pub fn write_log(&self) {
-        let Some((caller, uses)) = held(&self.usage.0).take() else { return };
-        let write = |cx: &Context| -> Result<()> {
-            let transaction = database::begin(cx.db)?;
-            uses.iter().try_for_each(|used| used.record(cx.db, cx.card_scope(), &cx.profiles.name()))?;
-            Ok(transaction.commit()?)
-        };
-        let _ = self.enter(&caller, write);
+        let waiting = std::mem::take(&mut *held(&self.usage.0));
+        for (caller, uses) in waiting.into_values() {
+            let write = |cx: &Context| -> Result<()> {
+                let transaction = database::begin(cx.db)?;
+                uses.iter().try_for_each(|used| used.record(cx.db, cx.card_scope(), &cx.profiles.name()))?;
+                Ok(transaction.commit()?)
+            };
+            let _ = self.enter(&caller, write);
+        }
     }
 }

@@ -24,6 +24,8 @@ impl Operation for RecommendProfiles {
     const EFFECT: Effect = Effect::Read;
     const COMMANDS: &[&str] = &["recommend-profiles"];
 
+    const IS_FOR_PRINCIPALS: bool = false;
+
     type Output = Proposals;
 
     fn run(self, cx: &Context) -> Result<Proposals> {

@@ -29,6 +29,8 @@ impl Operation for Feedback {
     const COMMANDS: &[&str] = &["feedback"];
     const POSITIONAL: &[&str] = &["id", "query"];
 
+    const IS_FOR_PRINCIPALS: bool = true;
+
     type Output = Said;
 
     fn run(self, cx: &Context) -> Result<Said> {

@@ -20,6 +20,8 @@ impl Operation for Models {
     const EFFECT: Effect = Effect::Read;
     const COMMANDS: &[&str] = &["models"];
 
+    const IS_FOR_PRINCIPALS: bool = false;
+
     type Output = Status;
 
     fn run(self, cx: &Context) -> Result<Status> {

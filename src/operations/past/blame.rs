@@ -37,6 +37,8 @@ impl Operation for Blame {
     const COMMANDS: &[&str] = &["blame"];
     const POSITIONAL: &[&str] = &["file"];
 
+    const IS_FOR_PRINCIPALS: bool = false;
+
     type Output = Authors;
 
     fn run(self, cx: &Context) -> Result<Authors> {

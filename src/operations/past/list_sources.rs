@@ -23,6 +23,8 @@ impl Operation for ListSources {
     const EFFECT: Effect = Effect::Read;
     const COMMANDS: &[&str] = &["sources"];
 
+    const IS_FOR_PRINCIPALS: bool = false;
+
     type Output = Sources;
 
     fn run(self, cx: &Context) -> Result<Sources> {

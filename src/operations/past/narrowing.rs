@@ -49,6 +49,14 @@ impl Narrowing {
         Self { period: Some(period), ..self }
     }
 
+    /// `None` if it names a session, which is of one machine.
+    pub fn for_other_machines(&self) -> Option<Value> {
+        let Self { harness, since, until, branch, as_of, .. } = self;
+        let filters =
+            serde_json::json!({ "harness": harness, "since": since, "until": until, "branch": branch, "as_of": as_of });
+        (self.session.is_none() && self.scope.is_none()).then_some(filters)
+    }
+
     /// With `auto` made what `question` asks for.
     pub fn for_question(self, question: &str) -> Self {
         Self { scope: self.scope.and_then(|kin| kin.for_question(question)), ..self }

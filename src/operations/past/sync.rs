@@ -41,6 +41,7 @@ impl Operation for Synchronise {
             syncer.start_over()?;
         }
         let history = syncer.all()?;
+        cx.gateway.deliver()?;
         let cards = cx.refresh_catalog(if self.rebuild { Depth::Rewrite } else { Depth::Sync })?;
         cx.note_unreadable()?;
         Ok(Report { history: Some(history), cards, problems: cx.catalog_problems()? })

@@ -20,7 +20,8 @@ use crate::error::{Error, Result, refuse};
 use crate::ids::CardId;
 use crate::operations::assets::Opening;
 use crate::operations::layers::Call;
-use crate::operations::{Caller, Context, Entry, Gateway, Reply};
+use crate::operations::{Caller, Context, Entry, Gateway, Reply, Surface};
+use crate::settings::About;
 use crate::store::{Stamp, held};
 
 /// A file that did not mention the server before can come to. All clients' files are too many to stat on every call.
@@ -68,7 +69,8 @@ impl Gateway {
         files.extend(route.files);
         let mut routes = held(&self.routes.0);
         routes.retain(|_, route| route.decided.elapsed() < KEPT_FOR);
-        if narrowings == self.narrowings() {
+        // Over HTTP the next caller may have another profile, or be another principal.
+        if narrowings == self.narrowings() && caller.surface == Surface::Mcp {
             routes.insert(tool.clone(), Route { launch: Arc::clone(&route.launch), files, decided: route.decided });
         }
         Ok(route.launch)
@@ -89,6 +91,9 @@ fn decide(cx: &Context, tool: &CardId) -> Result<Route> {
     }
     if cx.profiles.are_read_only() {
         refuse!("Profile {} is read-only, and a tool may change anything.", cx.profiles.name());
+    }
+    if cx.rules.as_ref().is_some_and(|rules| rules.allowed(About::Card).is_empty()) {
+        return Err(Error::Denied("A principal may call a tool only if a rule allows its card.".into()));
     }
     let reacher = Reacher::new(cx, &catalog)?;
     if !reacher.is_proxied(&server.id) {

@@ -11,7 +11,7 @@ use crate::store::{Home, Machine};
 use crate::{text, yaml};
 
 /// They name what agents are not to know of.
-const PRIVATE: &[&str] = &["exclude", "private", "redact", "sources", "workspaces"];
+const PRIVATE: &[&str] = &["access", "exclude", "private", "redact", "sources", "workspaces"];
 const VARIABLES: &[&str] = &["ACG_HOOK_SECONDS", "HF_ENDPOINT", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE"];
 
 named! {
@@ -47,6 +47,8 @@ impl Operation for Config {
     const NAME: &str = "config";
     const EFFECT: Effect = Effect::Read;
     const COMMANDS: &[&str] = &["config"];
+
+    const IS_FOR_PRINCIPALS: bool = false;
 
     type Output = InEffect;
 

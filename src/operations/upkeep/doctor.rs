@@ -10,6 +10,7 @@ use crate::history::embedding;
 use crate::history::sync::{self, SourceSummary};
 use crate::ids::{Client, Harness, Kind};
 use crate::models::Model;
+use crate::operations::sharing::ListRemotes;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::setup::{Action, Ledger, Owner, Program, Step, Wishes};
 use crate::store::Machine;
@@ -46,6 +47,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("vectors", vectors),
     ("keys", keys),
     ("servers", servers),
+    ("remotes", remotes),
 ];
 
 #[derive(Default)]
@@ -227,6 +229,19 @@ fn servers(cx: &Context, area: &mut Area) -> Result<()> {
         "{}: {available} answered when last probed, {unknown} never probed",
         text::count(servers.len(), "server")
     ));
+    Ok(())
+}
+
+fn remotes(cx: &Context, area: &mut Area) -> Result<()> {
+    for remote in (ListRemotes {}).run(cx)?.remotes {
+        match remote.trouble {
+            None => area.fine(format!("{} answers", remote.name)),
+            Some(trouble) => area.problem(
+                format!("{}: {trouble}", remote.name),
+                format!("Start it, or run `acg remotes remove {}`.", remote.name),
+            ),
+        }
+    }
     Ok(())
 }
 

@@ -18,6 +18,8 @@ const GROUPS: &[(&str, &str)] = &[
     ("servers", "List and switch MCP servers."),
     ("recipes", "Save and load bundles of cards."),
     ("git-hooks", "Sync after each commit in this repository."),
+    ("tokens", "Let others read through `acg serve`, by rules."),
+    ("remotes", "Search other machines' gateways too."),
 ];
 
 /// Read from standard input, so that it stays out of shell history and the list of processes.
@@ -94,6 +96,9 @@ fn command(entry: &Entry, schema: &Value, words: &'static str) -> Command {
         .about(summary);
     for argument in typed(entry, schema, words) {
         let Argument { name, help, is_required, .. } = &argument;
+        if *name == SECRET && *is_required {
+            continue;
+        }
         let choices =
             argument.schema["enum"].as_array().map(|all| crate::text::list(all.iter().filter_map(Value::as_str)));
         let help = choices.map_or(help.clone(), |choices| format!("{help} One of {choices}."));
@@ -143,7 +148,7 @@ pub fn chosen(matches: &ArgMatches) -> Result<Option<(&'static Entry, Value)>> {
     let mut arguments = json!({});
     for argument in typed(entry, &(entry.schema)(), &words) {
         let value = if is_switch(&argument) {
-            match matches.get_flag(argument.name) {
+            match argument.is_required && argument.name == SECRET || matches.get_flag(argument.name) {
                 false => continue,
                 true if argument.name == SECRET => terminal::read_secret()?.into(),
                 true => (argument.schema["default"] != true).into(),

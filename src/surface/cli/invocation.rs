@@ -86,6 +86,8 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         client: matches.get_one::<Client>("client").copied().or(client),
         session,
         profile: matches.get_one("profile").cloned(),
+        principal: None,
+        relay: None,
         // In a script there is nobody to ask, and the command is the user's word.
         consent: if matches.get_flag("yes") || !terminal::can_ask() { Consent::Blanket } else { Consent::None },
         progress: Arc::new(move |work, done, total| progress.show(work, done, total)),

@@ -66,7 +66,7 @@ fn run(matches: &ArgMatches) -> Result<bool> {
     };
     let gateway = Gateway::open(call.home.clone())?;
     let answer = call.operate(&gateway, entry, &arguments).inspect_err(|_| gateway.write_log())?;
-    if answer.left_work {
+    if answer.left_work && entry.name != "sync" {
         call.sync_in_background();
     }
     terminal::show(&answer, as_json)?;
@@ -81,6 +81,7 @@ fn run_own(own: Own, call: &Invocation, mut dialogue: Dialogue) -> Result<bool> 
         Own::Mcp { selftest: false } => {
             return mcp::serve(gateway()?, Caller { surface: Surface::Mcp, ..unattended() }).map(|()| false);
         }
+        Own::Serve(serve) => return serve.run(gateway()?, &call.caller, terminal::print).map(|()| false),
         Own::Hook { occasion } => {
             hook::run(occasion, call.home.clone(), unattended()).then(|| call.sync_in_background());
             return Ok(false);

@@ -5,6 +5,7 @@ use clap_complete::Shell;
 
 use super::commands::named;
 use crate::ids::{Client, Occasion};
+use crate::surface::http::Serve;
 
 #[derive(Subcommand)]
 pub enum Own {
@@ -18,6 +19,8 @@ pub enum Own {
         #[arg(long)]
         selftest: bool,
     },
+    /// Serve MCP, every operation and a page over HTTP. Nothing else needs it.
+    Serve(Serve),
     /// Answer a client's hook, whose JSON is on standard input. It always exits with 0.
     Hook {
         /// One of session-start, prompt, edit, session-end.

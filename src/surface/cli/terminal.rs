@@ -85,7 +85,7 @@ pub fn browse(url: &str) {
 pub fn read_secret() -> Result<String> {
     let mut secret = String::new();
     let read = if can_ask() {
-        let _ = write!(io::stderr(), "The string to forget: ");
+        let _ = write!(io::stderr(), "The secret: ");
         io::stdin().read_line(&mut secret)
     } else {
         io::stdin().take(1 << 20).read_to_string(&mut secret)

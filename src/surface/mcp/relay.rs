@@ -1,6 +1,5 @@
 //! Passes a downstream call's progress, questions and result to the client, and the client's cancellation back.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -23,7 +22,6 @@ const QUESTION: &str = "question";
 #[derive(Default)]
 pub struct Waiting {
     calls: Mutex<HashMap<String, (Call, oneshot::Sender<ElicitResult>)>>,
-    count: AtomicU64,
 }
 
 impl Waiting {
@@ -53,7 +51,7 @@ impl Waiting {
                 }
                 Event::Ask(..) if !consent::can_ask(request) => {}
                 Event::Ask(question, answer) if consent::asks_by_result(request) => {
-                    let state = format!("{}-{}", std::process::id(), self.count.fetch_add(1, Relaxed));
+                    let state = crate::text::secret();
                     held(&self.calls).insert(state.clone(), (call, answer));
                     let mut asking = consent::input_required(QUESTION.into(), question);
                     asking.request_state = Some(state.clone());

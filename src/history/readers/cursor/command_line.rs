@@ -27,7 +27,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
     sink.only_session(facts, |out| {
         let (root, mut chat) = (blob(db, meta.text("latestRootBlobId"))?, Chat::default());
         for id in first_fields(&root) {
-            let bytes = blob(db, &id.iter().map(|byte| format!("{byte:02x}")).collect::<String>())?;
+            let bytes = blob(db, &crate::text::hex(id))?;
             let message = value::parse(&bytes).unwrap_or_default();
             out.skipped.extend(message.is_null().then(|| Unread::Malformed.reason()));
             if out.session.cwd.is_none() {

@@ -45,7 +45,7 @@ impl Context<'_> {
         self.has_refreshed.set(true);
         let settings = &Settings::read(&self.home.settings())?;
         let refresher = Refresher {
-            db: self.db,
+            db: self.whole_db,
             index: self.card_index()?,
             home: self.home,
             machine: &self.machine,
@@ -87,6 +87,10 @@ impl Context<'_> {
     /// The files that could not be catalogued. Their names could give away a card that the agent's profile denies.
     pub fn catalog_problems(&self) -> Result<Vec<Problem>> {
         let is_users = self.is_command() && self.caller.profile.is_none();
-        if is_users || !self.profiles.name_cards() { self.catalog()?.problems() } else { Ok(Vec::new()) }
+        if is_users || !self.profiles.name_cards() && self.rules.is_none() {
+            self.catalog()?.problems()
+        } else {
+            Ok(Vec::new())
+        }
     }
 }

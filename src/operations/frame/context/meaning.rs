@@ -55,7 +55,9 @@ impl Context<'_> {
         if waiting > if self.is_command() { 0 } else { A_FEW as usize } {
             let more = if waiting == MANY as usize { "At least " } else { "" };
             let turns = crate::text::count(waiting, "turn");
-            self.note(format!("{more}{turns} can be found by keyword only, until embedded; see `acg models`."));
+            self.note_for_owner(format!(
+                "{more}{turns} can be found by keyword only, until embedded; see `acg models`."
+            ));
         }
         Ok(())
     }

@@ -16,20 +16,26 @@ use super::{Answer, Any, Caller, Consent, Effect, Entry, Gateway, Surface, Work}
 use crate::catalog::{Index, Manifest, Profile, Profiles, Workspace};
 use crate::downstream::Pool;
 use crate::error::{Error, Result, refuse};
-use crate::history::archive::Session;
-use crate::history::forget;
+use crate::history::archive::{self, Session};
+use crate::history::{forget, subscriptions};
 use crate::ids::{CardId, Id, Kind};
 use crate::operations::TOOLS;
 use crate::redact::Redactor;
-use crate::settings::Settings;
+use crate::settings::{About, Rules, Settings};
 use crate::store::{Home, Machine, held};
 use crate::text;
+use crate::time::Moment;
 
 pub struct Context<'a> {
-    gateway: &'a Gateway,
+    pub(in crate::operations) gateway: &'a Gateway,
     cards: &'a OnceCell<Index>,
     pub caller: &'a Caller,
+    /// It shows only the sessions that the caller may see.
     pub db: &'a Connection,
+    /// For keeping history and cards up to date.
+    whole_db: &'a Connection,
+    /// A principal's.
+    pub rules: Option<Rules>,
     pub home: &'a Home,
     pub machine: Machine,
     pub settings: Settings,
@@ -45,14 +51,28 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(gateway: &'a Gateway, caller: &'a Caller, connections: &'a Connections) -> Result<Self> {
+    pub(super) fn new(
+        gateway: &'a Gateway,
+        caller: &'a Caller,
+        connections: &'a Connections,
+        limited: Option<&'a Connection>,
+    ) -> Result<Self> {
         let (db, home) = (&connections.db, &gateway.home);
         let settings = Settings::read(&home.settings())?;
         let machine = Machine::survey(gateway.user_home.clone(), &settings, db)?;
         let chosen = caller.profile.as_deref().unwrap_or_else(|| Profile::name_for(&caller.cwd, &settings, &machine));
         let narrowed = held(&gateway.narrowed).clone();
         let names = [chosen].into_iter().chain(narrowed.iter().map(String::as_str));
-        let profiles = Profiles(names.map(|name| Profile::read(home, name)).collect::<Result<_>>()?);
+        let mut profiles = Profiles(names.map(|name| Profile::read(home, name)).collect::<Result<_>>()?);
+        let mut rules = None;
+        if let Some((principal, limited)) = caller.principal.as_ref().zip(limited) {
+            let Some(own) = settings.access.get(principal) else {
+                return Err(Error::Denied(format!("{principal} has no entry under `access` in the settings.")));
+            };
+            archive::limit(limited, own)?;
+            profiles.0.push(Profile::of_principal(principal, own.allowed(About::Card), own.denied(About::Card))?);
+            rules = Some(own.clone());
+        }
         let redactor = forget::redactor(db, &settings)?;
         let (workspace, manifest, has_caught_up, has_refreshed, left_work, notes) = Default::default();
         let (cards, progress) = (&connections.cards, Arc::clone(&caller.progress));
@@ -61,7 +81,9 @@ impl<'a> Context<'a> {
             gateway,
             cards,
             caller,
-            db,
+            db: limited.unwrap_or(db),
+            whole_db: db,
+            rules,
             home,
             machine,
             settings,
@@ -84,22 +106,45 @@ impl<'a> Context<'a> {
     /// At the command line it is the user who asks, and a profile holds them back only if they name it.
     fn may_run(&self, entry: &Entry) -> bool {
         let is_tool = TOOLS.iter().any(|tool| tool.name == entry.name);
+        if self.rules.is_some() && !entry.is_for_principals {
+            return false;
+        }
         self.is_command() && self.caller.profile.is_none()
             || if is_tool { !self.profiles.deny(&entry.id()) } else { self.profiles.admit(&entry.id()) }
                 && (!matches!(entry.effect, Effect::Write | Effect::Spawn) || !self.profiles.are_read_only())
     }
 
     pub fn permit(&self, entry: &Entry) -> Result<()> {
-        if !self.may_run(entry) {
-            refuse!("Profile {} does not allow this.", self.profiles.name());
+        if self.may_run(entry) { Ok(()) } else { Err(self.denial()) }
+    }
+
+    fn denial(&self) -> Error {
+        Error::Denied(match &self.caller.principal {
+            Some(principal) => format!("{principal} is not allowed this."),
+            None => format!("Profile {} does not allow this.", self.profiles.name()),
+        })
+    }
+
+    /// For what hands out access or sends history elsewhere. No agent and no token can do that.
+    pub fn only_typed(&self, command: &str) -> Result<()> {
+        if self.is_command() {
+            Ok(())
+        } else {
+            Err(Error::Denied(format!("Only the user can do this, with `acg {command}`.")))
         }
-        Ok(())
+    }
+
+    /// For a note that counts what a principal may not see.
+    pub fn note_for_owner(&self, note: impl AsRef<str>) {
+        if self.rules.is_none() {
+            self.note(note);
+        }
     }
 
     /// Runs an operation on behalf of a tool. The tools work under any profile, unless it denies this by name.
     pub fn delegate<O: super::Operation>(&self, operation: O) -> Result<Any> {
         if self.profiles.deny(&CardId::new(Kind::Op, O::NAME)) {
-            refuse!("Profile {} does not allow this.", self.profiles.name());
+            return Err(self.denial());
         }
         operation.run(self).map(Any::new)
     }
@@ -150,8 +195,13 @@ impl<'a> Context<'a> {
         self.notes.borrow().iter().map(|note| note.len() + "\nNote: ".len()).sum()
     }
 
-    pub(super) fn answer(&self, reply: Any) -> Answer {
-        Answer { reply, notes: self.notes.take(), left_work: self.left_work.get() }
+    pub(in crate::operations) fn answer(&self, reply: Any) -> Answer {
+        let is_due = || subscriptions::next_due(self.db).is_ok_and(|due| due.is_some_and(|due| due <= Moment::now()));
+        Answer {
+            reply,
+            notes: self.notes.take(),
+            left_work: self.left_work.get() || self.has_caught_up.get() && is_due(),
+        }
     }
 
     /// How this caller would run `tool` on `id`.

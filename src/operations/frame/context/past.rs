@@ -8,6 +8,7 @@ use crate::history::archive::Session;
 use crate::history::projects::{Scope, Viewer};
 use crate::history::sync::{self, A_MOMENT, PATIENCE, Round, SourceSummary, Syncer};
 use crate::history::{caller, forget};
+use crate::operations::Surface;
 use crate::operations::frame::live::Phase;
 use crate::operations::past::session_of;
 use crate::search::index::Snapshot;
@@ -16,7 +17,7 @@ use crate::text;
 impl Context<'_> {
     pub fn syncer(&self) -> Syncer<'_> {
         Syncer {
-            db: self.db,
+            db: self.whole_db,
             home: self.home,
             machine: &self.machine,
             settings: &self.settings,
@@ -46,7 +47,9 @@ impl Context<'_> {
     pub fn scope_as_it_stands(&self, project: Option<&str>) -> Result<Scope> {
         let family = caller::own_session(self.db, &self.caller.session)?.map(|(_, family)| family);
         let (machine, settings, limits) = (&self.machine, &self.settings, self.profiles.project_limits());
-        Scope::new(self.db, &Viewer { cwd: &self.caller.cwd, family, machine, settings, limits }, project)
+        let viewer = Viewer { cwd: &self.caller.cwd, family, machine, settings, limits, rules: self.rules.as_ref() };
+        let everywhere = Some("*").filter(|_| self.caller.surface == Surface::Http);
+        Scope::new(self.db, &viewer, project.filter(|project| !project.trim().is_empty()).or(everywhere))
     }
 
     fn catch_up(&self, is_urgent: bool) -> Result<()> {
@@ -63,8 +66,10 @@ impl Context<'_> {
         }
         match sync::backlog(self.db)? {
             0 => {}
-            left => self
-                .note(format!("Indexing is under way, newest first, with {} to go.", text::count(left, "transcript"))),
+            left => self.note_for_owner(format!(
+                "Indexing is under way, newest first, with {} to go.",
+                text::count(left, "transcript")
+            )),
         }
         self.note_unreadable()
     }
@@ -72,13 +77,18 @@ impl Context<'_> {
     pub fn note_unreadable(&self) -> Result<()> {
         match SourceSummary::unreadable(self.db)? {
             0 => {}
-            files => self.note(format!(
+            files => self.note_for_owner(format!(
                 "{} could not be read; {} says why.",
                 text::count(files, "source"),
                 self.sources_step()
             )),
         }
         Ok(())
+    }
+
+    pub fn is_in_private_project(&self) -> Result<bool> {
+        let guarded = [&self.settings.private[..], &self.settings.exclude].concat();
+        Ok(!guarded.is_empty() && self.scope_as_it_stands(Some("*"))?.projects.names_here(&guarded, &self.machine)?)
     }
 
     pub fn own_session(&self, scope: &Scope) -> Result<Option<Session>> {
@@ -96,6 +106,6 @@ impl Context<'_> {
     }
 
     pub fn read_index<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<Option<T>> {
-        self.gateway.index.read(self.db, self.home, read)
+        self.gateway.index.read(self.whole_db, self.home, read)
     }
 }

@@ -16,14 +16,18 @@ impl Context<'_> {
 
     /// Hidden projects' too, so it is only for knowing what has no use at all.
     pub fn usage_anywhere(&self) -> Result<Usage> {
-        self.gather_usage(true)
+        self.gather_usage(self.rules.is_none())
     }
 
     fn gather_usage(&self, with_hidden: bool) -> Result<Usage> {
         let scope = self.scope_as_it_stands(None)?;
         let hides_nothing = self.settings.private.is_empty() && self.profiles.project_limits().is_empty();
-        let mut uses = Use::recorded(self.db, self.card_scope(), with_hidden || hides_nothing)?;
-        uses.extend(self.gateway.usage.waiting());
+        let mut uses = Vec::new();
+        // The gateway's own log does not say which harness or session a principal may know of.
+        if self.rules.is_none() {
+            uses = Use::recorded(self.db, self.card_scope(), with_hidden || hides_nothing)?;
+            uses.extend(self.gateway.usage.waiting());
+        }
         let is_anywhere = self.card_scope().is_empty();
         for (action, session, place) in StoredAction::calls(self.db, REMEMBERED)? {
             let (standing, failed) = (scope.standing(place), action.outcome == Outcome::Failed);

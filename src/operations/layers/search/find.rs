@@ -18,7 +18,7 @@ const HEURISTIC: &str =
 
 const BUDGET: usize = 4000;
 const USUAL_LIMIT: usize = 5;
-const MOST_HITS: usize = 50;
+pub const MOST_HITS: usize = 50;
 /// What each hit beyond the usual number adds to the budget.
 const ROOM_PER_HIT: usize = 500;
 /// Beside history, cards are a pointer and no more.
@@ -86,7 +86,7 @@ impl Search {
                 results.cards.retain(|found| found.is_strong);
             }
             results =
-                Results { is_strong, hits, better_in, reach: Some(reach), is_history_weak: !is_strong, ..results };
+                Results { is_strong, hits, better_in, reach: Some(reach), is_history_strong: is_strong, ..results };
         }
         results.is_strong |= is_card_strong;
         if results.hits.is_empty() && *narrowing != Narrowing::default() {

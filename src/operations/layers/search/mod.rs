@@ -3,6 +3,7 @@ mod results;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use results::Results;
 
@@ -73,6 +74,8 @@ pub struct Filters {
     /// False, or the flag, searches by words alone.
     #[serde(default = "schema::yes")]
     pub semantic: bool,
+    /// Ask no other machine.
+    pub local: bool,
     /// Only these speakers' words are matched, if there are any.
     #[serde(skip)]
     pub roles: &'static [Role],
@@ -82,8 +85,9 @@ pub struct Filters {
 
 impl Default for Filters {
     fn default() -> Self {
-        let (kind, include_disabled, available_only, prefer_project, previous, roles, history) = Default::default();
-        Self { kind, include_disabled, available_only, prefer_project, previous, semantic: true, roles, history }
+        let (kind, include_disabled, available_only, prefer_project, previous, local, roles, history) =
+            Default::default();
+        Self { kind, include_disabled, available_only, prefer_project, previous, semantic: true, local, roles, history }
     }
 }
 
@@ -101,6 +105,19 @@ impl Operation for Search {
 }
 
 impl Search {
+    /// Without its query and project. `None` unless it is a search of history that another machine can answer.
+    pub fn for_other_machines(&self) -> Option<Value> {
+        let corpus = match self.r#in {
+            _ if self.filters.local || self.filters.kind.is_some() || self.query.trim().is_empty() => return None,
+            Corpus::Cards | Corpus::Actions => return None,
+            Corpus::All => Corpus::History,
+            corpus => corpus,
+        };
+        let mut filters = self.filters.history.for_other_machines()?;
+        filters["semantic"] = self.filters.semantic.into();
+        Some(json!({ "in": corpus, "limit": self.limit.map(|limit| limit.min(find::MOST_HITS)), "filters": filters }))
+    }
+
     pub fn answer(mut self, cx: &Context, weights: &Weights) -> Result<Any> {
         if self.limit == Some(0) {
             return Err(Error::Arguments("`limit` is at least 1.".into()));

@@ -20,8 +20,7 @@ pub struct Results {
     pub hits: Vec<Hit>,
     /// A project outside the scope that matches well, when nothing inside does.
     pub(super) better_in: Option<String>,
-    #[serde(skip)]
-    pub(super) is_history_weak: bool,
+    pub(super) is_history_strong: bool,
     #[serde(skip)]
     pub(super) next: String,
 }
@@ -29,7 +28,7 @@ pub struct Results {
 impl Results {
     pub(super) fn with_next_step(mut self, cx: &Context) -> Self {
         let widen = if cx.is_command() { "--all-projects" } else { "project \"*\"" };
-        let card = self.cards.first().filter(|card| card.is_strong && self.is_history_weak || self.hits.is_empty());
+        let card = self.cards.first().filter(|card| card.is_strong && !self.is_history_strong || self.hits.is_empty());
         self.next = match (&self.better_in, card, self.hits.first()) {
             (Some(project), ..) => {
                 format!("project {} matches better; search again with {widen}.", text::line(project, 40))
@@ -57,7 +56,7 @@ impl fmt::Display for Results {
             writeln!(out)?;
         }
         if let Some(reach) = self.reach.as_ref().filter(|_| !self.hits.is_empty()) {
-            let heading = if self.is_strong && self.is_history_weak { "Weaker leads from" } else { "From" };
+            let heading = if self.is_strong && !self.is_history_strong { "Weaker leads from" } else { "From" };
             writeln!(out, "{heading} {reach}, as {}:", text::QUOTED_HISTORY)?;
         }
         self.hits.iter().try_for_each(|hit| write!(out, "\n{hit}"))

@@ -1,0 +1,235 @@
+//! Puts a search to other gateways as well, and opens the ids that they give. Such an id ends in `@NAME`, once for
+//! each gateway on the way, the nearest last.
+
+use std::fmt;
+use std::sync::LazyLock;
+use std::thread;
+
+use foldhash::HashSet;
+use regex::Regex;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::remotes::{Miss, Remote};
+use crate::error::{Error, Result, refuse};
+use crate::history::projects::{Reach, path};
+use crate::operations::{Any, Context, Effect, Entry, Gateway, Operation, Relay, Reply, layers, schema};
+use crate::settings::About;
+use crate::store::database::Sql;
+use crate::text;
+
+/// A question goes through at most so many gateways.
+const MOST_HOPS: usize = 4;
+const USUAL_LIMIT: usize = 5;
+/// The room for the quotations of one remote hit.
+const ROOM: usize = 900;
+
+static ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b(?:session|turn):[\w.@/-]*\w").expect("a constant"));
+
+impl Gateway {
+    pub fn id(&self) -> Result<String> {
+        Ok(self.with_db(|db| db.fact("gateway"))?.unwrap_or_default())
+    }
+}
+
+pub fn relay(cx: &Context) -> Result<Relay> {
+    let own = cx.settings.timeouts.remote;
+    let (mut via, patience) = cx.caller.relay.clone().map_or((Vec::new(), own), |it| (it.via, it.patience.min(own)));
+    via.push(cx.gateway.id()?);
+    Ok(Relay { via, patience })
+}
+
+/// This gateway's tokens are lent to a principal only by a rule.
+fn remotes(cx: &Context) -> Result<Vec<(String, Remote)>> {
+    let names = |names: Vec<String>, name: &str| names.iter().any(|it| it == name || it == "*");
+    let may_ask = |name: &str| {
+        cx.rules
+            .as_ref()
+            .is_none_or(|it| names(it.allowed(About::Remote), name) && !names(it.denied(About::Remote), name))
+    };
+    // Limits on projects and sessions cannot be held on another machine's.
+    let is_limited = !cx.profiles.project_limits().is_empty()
+        || cx.caller.relay.as_ref().is_some_and(|it| it.via.len() >= MOST_HOPS - 1);
+    Ok(Remote::all(cx.home)?.into_iter().filter(|(name, _)| !is_limited && may_ask(name)).collect())
+}
+
+/// Runs an operation here, there, or both.
+pub fn run(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
+    let afar = arguments["id"]
+        .as_str()
+        .filter(|id| ID.find(id).is_some_and(|it| it.start() == 0))
+        .and_then(|id| id.trim().rsplit_once('@'));
+    match afar {
+        Some((id, name)) if entry.effect == Effect::Read => open(cx, entry, arguments, id, name),
+        _ if entry.name == layers::Search::NAME => search(cx, entry, arguments),
+        _ => entry.run(cx, arguments),
+    }
+}
+
+fn open(cx: &Context, entry: &Entry, arguments: &Value, id: &str, name: &str) -> Result<Any> {
+    let Some((_, remote)) = remotes(cx)?.into_iter().find(|(known, _)| known == name) else {
+        refuse!("There is no remote `{name}`.")
+    };
+    let mut arguments = arguments.clone();
+    arguments["id"] = id.into();
+    let mut json = remote.ask(entry.name, &arguments, &relay(cx)?).map_err(|miss| match miss {
+        Miss::Loop => Error::Refused("That id leads back to this gateway.".into()),
+        Miss::Refused(cause) | Miss::Failed(cause) => Error::Refused(format!("{name}: {cause}")),
+    })?;
+    let text = json["text"].take();
+    let text = ID.replace_all(text.as_str().unwrap_or_default(), format!("${{0}}@{name}"));
+    adopt(cx, &mut json, name);
+    Ok(Any::new(Gathered { text: format!("On {name}: {}", cx.redactor.redact(&text)), json, next: None }))
+}
+
+/// Makes a remote's reply this gateway's: its ids name the way there, and this machine's secrets are masked too.
+fn adopt(cx: &Context, value: &mut Value, name: &str) {
+    match value {
+        Value::String(id) if ID.find(id).is_some_and(|found| found.len() == id.len()) => *id += &format!("@{name}"),
+        Value::String(words) => *words = cx.redactor.redact(words).into(),
+        Value::Array(items) => items.iter_mut().for_each(|item| adopt(cx, item, name)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|field| adopt(cx, field, name));
+            if fields.contains_key("native_id") {
+                fields.entry("machine").or_insert(name.into());
+            }
+        }
+        _ => {}
+    }
+}
+
+fn search(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
+    let remotes = remotes(cx)?;
+    let asked = (!remotes.is_empty()).then(|| schema::read::<layers::Search>(arguments).ok()).flatten();
+    let Some(question) = asked.map(|asked| for_others(cx, &asked)).transpose()?.flatten() else {
+        return entry.run(cx, arguments);
+    };
+    let relay = &relay(cx)?;
+    let (local, answers) = thread::scope(|scope| {
+        let asking: Vec<_> =
+            remotes.iter().map(|(_, remote)| scope.spawn(|| remote.ask(entry.name, &question, relay))).collect();
+        let local = entry.run(cx, arguments);
+        (
+            local,
+            asking
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or(Err(Miss::Failed("it failed".into()))))
+                .collect::<Vec<_>>(),
+        )
+    });
+    let mut replies = Vec::new();
+    for ((name, _), answer) in remotes.iter().zip(answers) {
+        match answer {
+            Ok(mut reply) => {
+                adopt(cx, &mut reply, name);
+                let notes = reply["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
+                notes.filter(|note| note.starts_with("Partial")).for_each(|note| cx.note(note));
+                replies.extend(Some(reply).filter(|reply| reply["hits"][0].is_object()));
+            }
+            // It has no such project, or has been asked already.
+            Err(Miss::Loop | Miss::Refused(_)) => {}
+            Err(Miss::Failed(cause)) => cx.note(format!("Partial answer, without {name}: {cause}.")),
+        }
+    }
+    match local {
+        Ok(local) if replies.is_empty() || json!(local)["hits"].is_null() => Ok(local),
+        Err(error) if replies.is_empty() => Err(error),
+        // The project may be only there.
+        local => Ok(merge(cx, local.ok(), &replies, question["limit"].as_u64().map_or(USUAL_LIMIT, |it| it as usize))),
+    }
+}
+
+/// `None` if it is to stay on this machine.
+fn for_others(cx: &Context, asked: &layers::Search) -> Result<Option<Value>> {
+    let Some(mut question) = asked.for_other_machines() else { return Ok(None) };
+    if cx.is_in_private_project()? {
+        return Ok(None);
+    }
+    // Folders differ between machines, and a remote or a name does not.
+    question["project"] = match cx.scope(asked.project.as_deref()) {
+        Ok(scope) if matches!(scope.reach, Reach::Project(_)) => {
+            let key = scope.within().0.first().map_or("", |place| scope.projects.key(*place));
+            if key.starts_with('/') || key.contains(':') { path::last(key) } else { key }.into()
+        }
+        Ok(_) => "*".into(),
+        Err(_) => asked.project.clone().into(),
+    };
+    question["query"] = cx.redactor.redact(&asked.query).into_owned().into();
+    Ok(Some(question))
+}
+
+/// Scores are each machine's own, so the first hits come before any second. Weak hits come only if none is strong.
+fn merge(cx: &Context, local: Option<Any>, replies: &[Value], limit: usize) -> Any {
+    let mut json = local.as_ref().map_or(json!({ "cards": [], "hits": [] }), |local| json!(local));
+    let mut lists: Vec<_> = [&json].into_iter().chain(replies).collect();
+    let is_strong = lists.iter().any(|it| it["is_history_strong"] == true);
+    lists.retain(|it| it["is_history_strong"] == true || !is_strong);
+    let mut seen = HashSet::default();
+    let by_rank = (0..limit).flat_map(|rank| lists.iter().filter_map(move |list| list["hits"].get(rank)));
+    let hits: Vec<_> =
+        by_rank.filter(|hit| seen.insert(hit["session"]["native_id"].to_string())).take(limit).cloned().collect();
+
+    let cards = json["cards"].as_array().into_iter().flatten().filter(|card| card["is_strong"] == true || !is_strong);
+    let cards: String =
+        cards.map(|card| format!("{} - {}\n", word(&card["id"], 100), word(&card["description"], 140))).collect();
+    let opening = if is_strong { "From" } else { "No strong match. Nearest leads from" };
+    let text =
+        format!("{cards}{opening} {}, as {}:\n", text::count(replies.len() + 1, "machine"), text::QUOTED_HISTORY);
+    let text = hits
+        .iter()
+        .enumerate()
+        .fold(text, |text, (rank, hit)| text + &shown(hit, if rank == 0 { 2 * ROOM } else { ROOM / 2 }));
+    let next = hits
+        .first()
+        .map(|hit| format!("{} for the turns around it.", cx.step("load", word(&hit["best"], 200), Value::Null)));
+    (json["hits"], json["is_history_strong"]) = (hits.into(), is_strong.into());
+    json["is_strong"] = (is_strong || json["is_strong"] == true).into();
+    Any::new(Gathered { text, json, next })
+}
+
+fn word(value: &Value, room: usize) -> String {
+    text::line(value.as_str().unwrap_or_default(), room)
+}
+
+fn shown(hit: &Value, room: usize) -> String {
+    let session = &hit["session"];
+    let machine = session.get("machine").map(|name| format!(", on {}", word(name, 63))).unwrap_or_default();
+    let [id, harness, project, title] = ["id", "harness", "project", "title"].map(|field| word(&session[field], 100));
+    let day = word(&hit["at"], 40).chars().take("2026-01-01".len()).collect::<String>();
+    let quoted: Vec<_> =
+        ["decisions", "passages"].iter().filter_map(|list| hit[list].as_array()).flatten().take(room / 150).collect();
+    let lines = quoted.iter().map(|it| {
+        let mark = if it["mark"].is_null() { "" } else { " [no longer holds]" };
+        format!(
+            "{} {}{mark}> {}\n",
+            word(&it["id"], 200),
+            word(&it["role"], 20),
+            word(it.get("text").unwrap_or(&it["conclusion"]), room / quoted.len())
+        )
+    });
+    format!("\n{id} ({harness}, {project}{machine}) {day} {title}\n{}", lines.collect::<String>())
+}
+
+struct Gathered {
+    text: String,
+    json: Value,
+    next: Option<String>,
+}
+
+impl Serialize for Gathered {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(serializer)
+    }
+}
+
+impl fmt::Display for Gathered {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.text)
+    }
+}
+
+impl Reply for Gathered {
+    fn next(&self) -> Option<&str> {
+        self.next.as_deref()
+    }
+}
