@@ -10,7 +10,7 @@ use std::io::{self, BufRead};
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use support::{ACG, CursorEditor, Era, Mcp, Opencode, Sandbox};
+use support::{ACG, Claude, CursorEditor, Era, Mcp, Opencode, Sandbox, Served};
 
 /// Makes this program the server behind the proxies.
 const ECHO: &str = "--echo";
@@ -20,7 +20,7 @@ fn main() {
         return echo();
     }
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let benchmarks: &[(&str, fn())] = &[("catalog", catalog), ("proxy", proxy), ("stores", stores)];
+    let benchmarks: &[(&str, fn())] = &[("catalog", catalog), ("proxy", proxy), ("stores", stores), ("serve", serve)];
     benchmarks
         .iter()
         .filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name))
@@ -222,4 +222,61 @@ fn stores() {
             json!({ "type": 1, "text": "One more" }),
         )
     });
+}
+
+/// 500 sessions, or the histories of the home folder that `CORPUS` names. It gives words to search for as well.
+fn histories() -> (Sandbox, Vec<String>) {
+    let (home, random) = (Sandbox::new(), &mut fastrand::Rng::with_seed(1));
+    match std::env::var_os("CORPUS").map(std::path::PathBuf::from) {
+        Some(corpus) => home.settings(&format!("sources: [{{path: {}}}]", corpus.display())),
+        None => (0..500).for_each(|n| {
+            let exchange =
+                |session: Claude, _| session.user(&words(random, 20)).agent(&words(random, 120)).edit("a.rs");
+            (0..30).fold(Claude::new(&format!("{n:08}")).at(&format!("/work/{}", n % 20)), exchange).save(&home);
+        }),
+    }
+    home.acg("sync");
+    let title = |session: &Value| session["title"].as_str().unwrap().split(' ').take(6).collect::<Vec<_>>().join(" ");
+    let queries = home.json("sessions -a --limit 50")["sessions"].as_array().unwrap().iter().map(title).collect();
+    (home, queries)
+}
+
+fn serve() {
+    const CLIENTS: usize = 32;
+    const SECONDS: u64 = 60;
+    let (home, queries) = histories();
+    let (server, mut stdio) = (Served::start(&home, "--watch"), Mcp::start(&home));
+    let arguments = |n: usize| json!({ "query": queries[n % queries.len()], "project": "*" });
+    let over_http = |n| {
+        let request = server.owners("POST /v1/search").header("accept", "text/plain").json(&arguments(n));
+        request.send().and_then(|response| response.error_for_status()?.text())
+    };
+    // Each query both ways in turn, so that both meet the same machine.
+    let time = |n| (median(9, || stdio.text("search", arguments(n))), median(9, || over_http(n).unwrap()));
+    let mut pairs: Vec<_> = (0..queries.len()).map(time).collect();
+    pairs.sort_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0)));
+    let (direct, served) = pairs[pairs.len() / 2];
+    println!("HTTP adds {:.2} ms to a search that takes {direct:.2} ms over stdio", served - direct);
+    println!("a request that does nothing takes {:.2} ms", median(501, || server.owners("POST /sign-in").send()));
+    drop(stdio);
+
+    let started = Instant::now();
+    let is_running = || started.elapsed().as_secs() < SECONDS;
+    let outcomes: Vec<bool> = std::thread::scope(|scope| {
+        let client = |first| (first..).take_while(|_| is_running()).map(|n| over_http(n).is_ok()).collect::<Vec<_>>();
+        let clients: Vec<_> = (0..CLIENTS).map(|n| scope.spawn(move || client(n))).collect();
+        let (mut session, mut memory) = (Claude::new("growing").user("Hello").save(&home), Vec::new());
+        while is_running() {
+            session = session.agent("One more").append(&home);
+            home.acg("sync");
+            std::thread::sleep(std::time::Duration::from_millis(200));
+            if started.elapsed().as_secs() / 10 > memory.len() as u64 {
+                memory.push(resident(server.process.id(), "\0").round());
+            }
+        }
+        println!("MiB of PSS every 10 s: {memory:?}");
+        clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
+    });
+    let errors = outcomes.iter().filter(|is_ok| !**is_ok).count();
+    println!("{CLIENTS} clients for {SECONDS} s during syncs: {} searches, {errors} errors", outcomes.len());
 }

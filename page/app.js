@@ -23,7 +23,7 @@ async function show() {
   }
   await fill(main, (VIEWS.get(view) ?? search)({ view, query: searchParams }));
   scrollTo(0, 0);
-  main.querySelector(".turn[aria-current]")?.scrollIntoView();
+  main.querySelector(".turn[aria-current]:not(:first-child)")?.scrollIntoView();
   focusBox();
 }
 

@@ -67,7 +67,7 @@ function row({ id, description, disabled, health, proxy, tokens, uses }) {
   });
   const summary = h("summary", {}, parts.tag(kind), " ", h("b", {}, name.join(":")), h("span.quiet", {}, description));
   const figures = [
-    health && parts.tag(health, health.startsWith("ok") ? "good" : "bad"),
+    health && parts.tag(health, /^(was )?available/.test(health) ? "good" : "bad"),
     proxy && parts.tag("proxied", "accent"),
     tokens !== null && h("span", {}, parts.count(tokens, "token")),
     uses > 0 && h("span", {}, parts.count(uses, "use")),

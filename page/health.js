@@ -14,7 +14,8 @@ export async function health() {
 
 async function state() {
   const [sources, models, activity] = await Promise.all([run("list_sources"), run("models"), run("activity")]);
-  const problems = [...sources.histories.flatMap((it) => it.problems), ...sources.catalog_problems];
+  const inHistories = sources.histories.flatMap((it) => it.problems).map((it) => ({ ...it, file: it.path }));
+  const problems = [...inHistories, ...sources.catalog_problems];
   const turns = models.installed?.turns;
   /** @type {[number | string, string][]} */
   const figures = [
@@ -23,7 +24,8 @@ async function state() {
     [turns ? `${Math.floor((100 * turns.embedded) / (turns.total || 1))}%` : "Off", "search by meaning"],
     [problems.length, "problems"],
   ];
-  const agents = sources.histories.map((it) => [
+  const present = sources.histories.filter((it) => it.folders.length || it.sessions);
+  const agents = present.map((it) => [
     [
       h("a", { href: address("search", { harness: it.harness }) }, it.harness),
       it.folders.map((path) => h("code", {}, path)),

@@ -3,6 +3,8 @@
 import { parse, run } from "./api.js";
 import { address, build, fill, h, more } from "./dom.js";
 
+const MARKUP = /\*\*|^# |(?<=^|\s)#{2,} |\[([^[\]]+)\]\([^\s()]+\)/g;
+
 /** @param {number} number @param {string} noun */
 export const count = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 
@@ -54,7 +56,7 @@ export function spans(text, wanted) {
   const marked = (part) => (wanted ? part.split(wanted).map((it, n) => (n % 2 ? h("mark", {}, it) : it)) : part);
   return text
     .split(/`([^`]+)`/)
-    .map((part, n) => (n % 2 ? h("code", {}, marked(part)) : marked(part.replace(/\*\*|(?<=^|\s)#{2,} /g, ""))));
+    .map((part, n) => (n % 2 ? h("code", {}, marked(part)) : marked(part.replace(MARKUP, "$1"))));
 }
 
 /** @param {Action} it */

@@ -9,6 +9,8 @@ export const TABS = {
   actions: { label: "Actions", corpus: "actions", hint: "Find a command that was run or a file that was edited" },
 };
 
+const COMMON = /^(the|and|for|not|did|why|how|was|are|use|what|when|where|which|does|with|that)$/i;
+
 /** @param {Place} place */
 export async function search(place) {
   const [tabs, results] = [h("nav.tabs", { "aria-label": "Kinds of search" }), h("section.results")];
@@ -69,9 +71,7 @@ function result(session, at, ...body) {
 
 /** @param {Hit} it @param {string} query */
 function hit({ session, at, decisions = [], passages, best }, query) {
-  const words = query
-    .match(/[\p{L}\p{N}_]{4,}/gu)
-    ?.filter((word) => !/^(what|when|where|which|does|with|that)$/i.test(word));
+  const words = query.match(/[\p{L}\p{N}_]{3,}/gu)?.filter((word) => !COMMON.test(word));
   const wanted = words?.length ? new RegExp(`(${words.join("|")})`, "iu") : undefined;
   /** @param {Passage} it */
   const passage = (it) => [

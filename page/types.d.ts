@@ -46,7 +46,7 @@ type Source = {
   subagents: number;
   archived: number;
   left_out: number;
-  problems: Problem[];
+  problems: (Omit<Problem, "file"> & { path: string })[];
 };
 type Results = {
   is_strong?: boolean;

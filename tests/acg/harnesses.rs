@@ -66,7 +66,11 @@ fn opencode_in_its_database_and_its_older_files_is_one_session() {
 fn gemini_cli_in_a_document_and_a_log_is_one_session() {
     let call = |name: &str, args: Value, output: &str| json!({ "name": name, "args": args, "status": "success", "result": [{ "functionResponse": { "response": { "output": output } } }] });
     let calls = [
-        call("run_shell_command", json!({ "command": "make test" }), "Output: error: no ledger\nExit Code: 2"),
+        call(
+            "run_shell_command",
+            json!({ "command": "make test" }),
+            "Command: make test\nDirectory: (root)\nOutput: error: no ledger\nError: (none)\nExit Code: 2",
+        ),
         call("replace", json!({ "file_path": FILE }), ""),
     ];
     let messages = [
@@ -123,8 +127,10 @@ fn a_cursor_chat_in_the_editor_and_a_transcript_is_one_session() {
     editor.db.execute("INSERT INTO cursorDiskKV VALUES ('composerData:empty', NULL)", []).unwrap();
     editor.workspace(&sandbox, "file:///work/shop", "c1");
     assert_eq!(story(&sandbox, "cursor"), STORY);
+    let before = sandbox.acg("sessions");
     sandbox.write(".cursor/projects/work-shop/agent-transcripts/c1/c1.jsonl", cursor_transcript());
     assert_eq!(story(&sandbox, "cursor"), STORY);
+    assert_eq!(sandbox.acg("sessions"), before);
 }
 
 #[test]
@@ -320,14 +326,14 @@ fn aider_is_found_in_a_known_project_and_its_headings_are_no_prompts() {
     let history = format!(
         "\n# aider chat started at 2026-03-03 09:00:00\n\n> Aider v1  \n\n# aider chat started at 2026-03-04 09:00:00\n\n\
          #### /add retry.txt  \n> Traceback\n  in two lines  \n\n#### /ask {ASKED}  \n\n#### {ASKED}  \n\n#### Cause\n{ANSWER}\n\
-         <<<<<<< SEARCH\n3\n=======\n5\n>>>>>>> REPLACE\n\n> Applied edit to retry.txt  \n\n#### /run make test  \n"
+         <<<<<<< SEARCH\n3\n=======\n5\n>>>>>>> REPLACE\n\n> Applied edit to retry.txt  \n\n#### /run make test  \n> error: no ledger  \n"
     );
     sandbox.write("shop/.aider.chat.history.md", history.replace('\n', "\r\n"));
     crate::support::Claude::new("a1").at(&shop).user("Hello").save(&sandbox);
     sandbox.acg("sync");
     assert_eq!(
         story(&sandbox, "aider"),
-        [STORY[0], "agent: #### Cause\nThe ledger locks rows.", STORY[3], "command make test unknown"]
+        [STORY[0], "agent: #### Cause\nThe ledger locks rows.", STORY[3], "command make test unknown", STORY[2]]
     );
 }
 
@@ -350,6 +356,10 @@ fn zed_is_read_compressed() {
     let data = zstd::encode_all(thread.to_string().as_bytes(), 3).unwrap();
     db.execute("INSERT INTO threads VALUES ('z1', 'Retries', ?, 'zstd', ?, '/work/shop')", (AT, data)).unwrap();
     assert_eq!(story(&sandbox, "zed"), STORY);
+
+    let edited = json!({ "messages": [{ "User": { "content": [{ "Text": "And by day?" }] } }] });
+    db.execute("UPDATE threads SET data_type = 'json', data = ?", [edited.to_string()]).unwrap();
+    assert_eq!(story(&sandbox, "zed"), [&STORY[..], &["user: And by day?"]].concat());
 }
 
 #[test]
@@ -368,8 +378,10 @@ fn openhands_is_read_as_its_events_arrive() {
         json!({ "kind": "ActionEvent", "tool_name": "finish", "action": { "message": ANSWER } }),
     ];
     for (n, event) in events.iter().enumerate() {
-        sandbox.write(&format!(".openhands/conversations/h1/events/event-{n:05}.json"), event.to_string());
-        sandbox.acg("sync");
+        for written in ["{".into(), event.to_string()] {
+            sandbox.write(&format!(".openhands/conversations/h1/events/event-{n:05}.json"), written);
+            sandbox.acg("sync");
+        }
     }
     assert_eq!(story(&sandbox, "openhands"), STORY);
 }

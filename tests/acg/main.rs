@@ -2,6 +2,7 @@
 
 mod support;
 
+mod access;
 mod artifacts;
 mod bad_input;
 mod cards;
@@ -12,6 +13,7 @@ mod command_line;
 mod concurrency;
 mod decisions;
 mod doctor;
+mod federation;
 mod harnesses;
 mod hooks;
 mod init;
@@ -30,9 +32,12 @@ mod proxy;
 mod ranking;
 mod real_clients;
 mod real_servers;
+mod real_web;
 mod search;
+mod serve;
 mod sessions;
 mod sources;
 mod stores;
+mod subscriptions;
 mod sync;
 mod tracing;

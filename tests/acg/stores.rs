@@ -124,3 +124,53 @@ fn a_chat_becomes_private_when_its_workspace_is_saved() {
     editor.put("unrelated", json!(1));
     assert_eq!(sandbox.found("zebra").len(), 0);
 }
+
+#[test]
+fn a_log_that_was_copied_without_its_index_is_read_without_a_trace() {
+    let (original, _store) = two_sessions();
+    let sandbox = Sandbox::new();
+    for file in [Opencode::FILE.into(), format!("{}-wal", Opencode::FILE)] {
+        sandbox.write(&file, fs::read(original.path(&file)).unwrap());
+    }
+    assert_eq!(sandbox.found("zebra"), ["ses_b"]);
+    assert_eq!(files_below(&sandbox.path(".local")).len(), 2);
+}
+
+#[test]
+fn a_fork_does_not_bring_back_a_forgotten_session_that_is_gone_from_its_store() {
+    let (sandbox, store) = two_sessions();
+    sandbox.acg("forget ses_b");
+    let sql = "UPDATE message SET id = id || 'f', session_id = 'ses_f' WHERE session_id = 'ses_b';
+               UPDATE part SET message_id = message_id || 'f', session_id = 'ses_f' WHERE session_id = 'ses_b';
+               DELETE FROM session WHERE id = 'ses_b'";
+    store.session("ses_f", "/work/blog").db.execute_batch(sql).unwrap();
+    store.say("ses_f", "user", "Feed the okapi");
+    assert_eq!(sandbox.conversation("ses_f"), ["user: Feed the okapi"]);
+}
+
+#[test]
+fn a_run_among_others_is_the_same_wherever_it_stands() {
+    let sandbox = Sandbox::new();
+    let run = |thought: &str| json!({ "steps": [{ "thought": thought }] });
+    let file = sandbox.write("runs/all.json", json!([run("Draw a zebra")]).to_string());
+    sandbox.acg("sources add runs");
+    fs::remove_file(file).unwrap();
+    sandbox.write("runs/more.json", json!([run("Feed the okapi"), run("Draw a zebra")]).to_string());
+    assert_eq!(sandbox.json("sessions -a")["total"], 2);
+}
+
+#[test]
+fn a_guarded_folder_is_recognised_by_its_digest_or_its_spelling_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.settings("exclude: [~/clients, /old/clients]\nprivate: payroll");
+    let folder = sandbox.at("clients/beta").path("clients/beta");
+    let digest = <sha2::Sha256 as sha2::Digest>::digest(folder.to_str().unwrap());
+    let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+    let messages = [json!({ "id": "1", "type": "user", "content": "Draw a zebra" })];
+    let document = json!({ "sessionId": "g1", "projectHash": digest, "messages": messages });
+    sandbox.write(&format!(".gemini/tmp/{digest}/chats/session-1.json"), document.to_string());
+    for gone in ["old-clients-acme", "old-payroll", "old-blog"] {
+        sandbox.write(&format!(".cursor/projects/{gone}/agent-transcripts/{gone}.txt"), "user:\nDraw a zebra");
+    }
+    assert_eq!(sandbox.found("zebra"), ["old-blog"]);
+}

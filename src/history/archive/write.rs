@@ -126,6 +126,7 @@ impl<'a> SessionWriter<'a> {
         if is_new || turn.at.seconds_ago() < STILL_WRITTEN {
             self.matcher.offer(self.db, turn.key, turn.role)?;
         }
+        self.times.extend((turn.role != Role::Title).then_some(turn.at));
         self.new_turns += 1;
         self.last_turn = self.last_turn.max(n);
         self.passed(turn, n);
@@ -137,7 +138,6 @@ impl<'a> SessionWriter<'a> {
             self.title = Some(n);
         } else {
             self.current_turn = n;
-            self.times.push(turn.at);
         }
     }
 
@@ -165,8 +165,10 @@ impl<'a> SessionWriter<'a> {
                  WHERE key = ?1",
                 (key.0, self.id, self.current_turn, target, ending.outcome, ending.exit_code),
             )?;
+            self.times.extend((owner != self.id).then_some(*at));
+        } else {
+            self.times.push(*at);
         }
-        self.times.push(*at);
         self.written(*key, written)
     }
 

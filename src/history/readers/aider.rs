@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::value;
 use super::{Fallible, Format, Reading, Sink, name};
-use crate::history::model::{ActionKind, Key, Outcome, Role, SessionFacts};
+use crate::history::model::{ActionKind, Ending, Key, Outcome, Role, SessionFacts};
 use crate::history::projects::path;
 use crate::history::recorder::Recorder;
 use crate::ids::Harness;
@@ -92,17 +92,23 @@ fn speakers<'t>(lines: &[&'t str], has_breaks: bool) -> Vec<(Speaker, &'t str)> 
 }
 
 fn session(lines: &[(Speaker, &str)], out: &mut Recorder) {
-    let (mut asked, mut reply) = (String::new(), String::new());
+    let (mut asked, mut reply, mut running) = (String::new(), String::new(), None);
     for (n, block) in lines.chunk_by(|a, b| a.0 == b.0).enumerate() {
         let (key, lines) = (Key::of(&out.session.native_id).nth(n), block.iter().map(|(_, line)| *line));
         let words = lines.clone().collect::<Vec<_>>().join("\n");
         out.bytes += words.len() as u64;
+        if let Some(command) = running.take().filter(|_| block[0].0 == Speaker::Aider) {
+            finish(command, &words, out);
+        }
         match block[0].0 {
             Speaker::User => {
                 let command =
                     words.strip_prefix('/').map(|rest| rest.split_once(char::is_whitespace).unwrap_or((rest, "")));
                 match command.or(words.strip_prefix('!').map(|rest| ("run", rest))) {
-                    Some(("run" | "test", line)) => out.run(key, key, line, "", Outcome::Unknown.into()),
+                    Some(("run" | "test", line)) => {
+                        out.run(key, key, line, "", Outcome::Unknown.into());
+                        running = Some(key);
+                    }
                     Some((mode, prompt)) if MODES.contains(&mode) => {
                         out.prompt(key, prompt);
                         asked = prompt.trim().into();
@@ -120,11 +126,15 @@ fn session(lines: &[(Speaker, &str)], out: &mut Recorder) {
                 out.say(key, Role::Agent, &prose);
             }
             Speaker::Aider => {
-                for (key, line) in lines.enumerate().map(|(n, line)| (key.nth(n), line)) {
+                for (n, line) in lines.clone().enumerate() {
+                    let key = key.nth(n);
                     if let Some(file) = line.strip_prefix("Applied edit to ") {
                         out.edit(key, key, file, Outcome::Ok, ("", &reply));
                     } else if let Some(command) = line.strip_prefix("Running ") {
                         out.run(key, key, command, "", Outcome::Unknown.into());
+                        let output: Vec<_> =
+                            lines.clone().skip(n + 1).take_while(|it| !it.starts_with("Running ")).collect();
+                        finish(key, &output.join("\n"), out);
                     } else if let Some(commit) =
                         line.strip_prefix("Commit ").filter(|it| it.split(' ').next().is_some_and(crate::text::is_hash))
                     {
@@ -134,6 +144,14 @@ fn session(lines: &[(Speaker, &str)], out: &mut Recorder) {
             }
         }
     }
+}
+
+/// Only a failure's status is logged, and only by some versions.
+fn finish(command: Key, output: &str, out: &mut Recorder) {
+    let status = |line: &str| line.strip_prefix("Command '")?.rsplit_once("' exited with status ")?.1.parse().ok();
+    let ending = output.lines().find_map(status).map_or(Outcome::Unknown.into(), Ending::exit);
+    out.end(command, ending);
+    out.output(command.and("output"), output, ending.outcome);
 }
 
 /// A reply's prose, and the new text of its search-and-replace blocks.

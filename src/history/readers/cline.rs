@@ -106,6 +106,7 @@ fn conversation(facts: SessionFacts, messages: &Value, sink: &mut Sink) -> Falli
             // A checkpoint that is restored rewrites the end, so a position alone is no identity.
             let key = match message.given("id") {
                 Some(id) => Key::of(&out.session.native_id).and(id),
+                None if message["role"] == "user" => previous.and(typed(&message["content"].prose()).trim()),
                 None => previous.and(message["content"].to_string()),
             };
             previous = key;

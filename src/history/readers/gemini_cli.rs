@@ -67,12 +67,13 @@ fn document(file: &Path, sink: &mut Sink) -> Fallible {
     };
     let mut facts = facts(file);
     facts.native_id = session.given("sessionId").unwrap_or(facts.native_id);
-    // Only the digest of its folder was kept. That folder is a known one, or above a file that it names.
+    // Only the digest of its folder was kept. That folder is a known one, above a file that it names, or guarded.
     let calls = messages.iter().flat_map(|message| message.list("toolCalls"));
     let files = calls.filter_map(|call| calls::file(&call["args"])).flat_map(path::ancestors);
-    let mut candidates = sink.whereabouts.projects.iter().map(String::as_str).chain(files);
-    facts.cwd =
-        facts.cwd.or_else(|| candidates.find(|it| text::sha256(it) == session.text("projectHash")).map(str::to_owned));
+    let known = sink.whereabouts.projects.iter().map(String::as_str).chain(files).map(str::to_owned);
+    let mut candidates = known.chain(sink.whereabouts.guarded_folders());
+    facts.cwd = facts.cwd.or_else(|| candidates.find(|it| text::sha256(it) == session.text("projectHash")));
+    drop(candidates);
     sink.only_session(facts, |out| {
         let mut log = Log::default();
         messages.iter().for_each(|it| log.message(it, out));
@@ -160,5 +161,7 @@ fn message(message: &Value, out: &mut Recorder) {
 fn own_words(output: &str) -> String {
     let report = output.strip_prefix("Subagent '").and_then(|rest| Some(rest.split_once("\nResult:\n")?.1));
     let inner = report.and_then(value::parse).and_then(|result| result.given("response"));
-    inner.unwrap_or_else(|| report.unwrap_or(output.trim_start_matches("Output: ")).into())
+    let framed = output.strip_prefix("Command: ").and_then(|rest| Some(rest.split_once("\nOutput: ")?.1));
+    let printed = framed.unwrap_or(output.trim_start_matches("Output: "));
+    inner.unwrap_or_else(|| report.unwrap_or(printed).replace("\nError: (none)", ""))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::calls::{self, Calls};
 use super::sink::session_id;
 use super::value::{self, Fields};
-use super::{Fallible, Format, Reading, Sink, folder_name, name};
+use super::{Fallible, Format, Halt, Reading, Sink, folder_name, name};
 use crate::history::model::{Key, Outcome, Role, SessionFacts};
 use crate::ids::Harness;
 
@@ -24,11 +24,13 @@ pub const FORMAT: Format = Format {
 
 fn read(state: &Path, sink: &mut Sink) -> Fallible {
     let cwd = value::read(state)?["workspace"].given("working_dir");
+    let mut is_torn = false;
     sink.only_session(
         SessionFacts { native_id: session_id(folder_name(state)), cwd, ..SessionFacts::default() },
         |out| {
             let mut calls = Calls::default();
             for (n, event) in value::each_in(&state.with_file_name("events"), out).iter().enumerate() {
+                is_torn |= event.is_null();
                 out.at(event["timestamp"].moment());
                 let key = Key::of(&out.session.native_id).and(event.given("id").unwrap_or(n.to_string()));
                 let (call, message, seen) = (event.text("tool_call_id"), &event["llm_message"], &event["observation"]);
@@ -57,5 +59,7 @@ fn read(state: &Path, sink: &mut Sink) -> Fallible {
             }
             Ok(())
         },
-    )
+    )?;
+    // To finish a file changes nothing in its folder, so this asks to be tried again.
+    if is_torn { Err(Halt::Failed("a file in events/ is half-written or damaged".into())) } else { Ok(()) }
 }

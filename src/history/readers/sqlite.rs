@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use foldhash::HashSet;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Row};
 use serde_json::Value;
 
 use super::value::{self, Fields};
-use super::{Fallible, Sink, Unread};
+use super::{Fallible, Halt, Sink, Unread};
 use crate::error::At;
 use crate::history::model::Key;
 use crate::history::recorder::Recorder;
@@ -24,8 +25,12 @@ const SMALL: u64 = 32 << 20;
 const A_DAY: i64 = 86_400;
 
 pub fn log(database: &Path) -> PathBuf {
+    beside(database, "-wal")
+}
+
+fn beside(database: &Path, ending: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
-    name.push("-wal");
+    name.push(ending);
     name.into()
 }
 
@@ -34,11 +39,25 @@ pub fn open(path: &Path) -> Fallible<Connection> {
     const MODE: usize = 18;
     let mut header = Vec::new();
     File::open(path).and_then(|file| file.take(100).read_to_end(&mut header)).at(path)?;
-    // Even a reader would create the log. Without one nobody has it open, and a later writer changes its stamp.
-    let is_at_rest = header.get(MODE) == Some(&2) && !log(path).exists();
+    if header.is_empty() {
+        return Err(Halt::Failed("it is empty".into()));
+    }
+    // Even a reader would create the log and its index. Without them nobody has it open, and a later writer changes its
+    // stamp. The index of a log that was copied alone is kept in memory, which SQLite does for a sole user.
+    let is_at_rest = header.get(MODE) == Some(&2) && !beside(path, "-shm").exists();
+    let has_lone_log = is_at_rest && log(path).exists();
+    let manner = match (has_lone_log, cfg!(windows)) {
+        (true, true) => "vfs=win32-none".into(),
+        (true, false) => "vfs=unix-none".into(),
+        (false, _) => format!("immutable={is_at_rest}"),
+    };
     let address = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let db = Connection::open_with_flags(format!("file:{address}?immutable={}", u8::from(is_at_rest)), flags)?;
+    let db = Connection::open_with_flags(format!("file:{address}?{manner}"), flags)?;
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    if has_lone_log {
+        db.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    }
     db.busy_timeout(PATIENCE)?;
     db.execute_batch("PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY")?;
     Ok(db)

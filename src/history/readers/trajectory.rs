@@ -40,14 +40,13 @@ fn is_step(value: &Value) -> bool {
 
 /// A file holds one run, many, or the steps or messages of one after an optional header.
 fn read(file: &Path, sink: &mut Sink) -> Fallible {
-    let (mut runs, mut loose, mut malformed) = (0, Vec::new(), 0);
+    let (mut loose, mut malformed) = (Vec::new(), 0);
     let mut take = |item: Value, sink: &mut Sink| {
         if !is_run(&item) {
             loose.push(item);
             return Ok(());
         }
-        runs += 1;
-        run(file, runs, &item, sink)
+        run(file, false, &item, sink)
     };
     if name(file).ends_with(".jsonl") {
         let (mut input, mut line) = (BufReader::new(File::open(file).at(file)?), Vec::new());
@@ -61,6 +60,7 @@ fn read(file: &Path, sink: &mut Sink) -> Fallible {
         match value::read(file)? {
             Value::Array(items) => items.into_iter().try_for_each(|item| take(item, sink))?,
             Value::Null => {}
+            item if is_run(&item) => run(file, true, &item, sink)?,
             item => take(item, sink)?,
         }
     }
@@ -69,7 +69,7 @@ fn read(file: &Path, sink: &mut Sink) -> Fallible {
     if loose.iter().any(|item| is_step(item) || item["role"].is_string()) {
         let list = if loose.iter().any(is_step) { "steps" } else { "messages" };
         whole[list] = loose.into();
-        run(file, 0, &whole, sink)?;
+        run(file, true, &whole, sink)?;
     }
     if malformed > 0 {
         Err(Halt::Failed(format!("{} skipped as malformed", crate::text::count(malformed, "line"))))
@@ -78,7 +78,7 @@ fn read(file: &Path, sink: &mut Sink) -> Fallible {
     }
 }
 
-fn run(file: &Path, n: usize, run: &Value, sink: &mut Sink) -> Fallible {
+fn run(file: &Path, is_whole_file: bool, run: &Value, sink: &mut Sink) -> Fallible {
     let named = run
         .any(&["instance_id", "id"])
         .as_str()
@@ -89,10 +89,11 @@ fn run(file: &Path, n: usize, run: &Value, sink: &mut Sink) -> Fallible {
     let by_name = named.split_once("__").and_then(|(_, rest)| Some(rest.rsplit_once('-')?.0));
     let repository = run.any(&["repo", "repo_name", "repository"]).as_str().or(by_name).map(|name| format!("/{name}"));
     let workdir = steps.first().and_then(|step| step["state"].unwrapped().given("working_dir"));
-    // One task is run many times, so its name is no id.
-    let native_id =
-        format!("{:08x}-{}", Key::of(file.as_os_str().as_encoded_bytes()).nth(n).0 as u32, session_id(named));
+    // One task is run many times, so its name is no id. A file of one run may grow, and a run among others is over.
     let text = run.to_string();
+    let identity = if is_whole_file { file.as_os_str().as_encoded_bytes() } else { text.as_bytes() };
+    let label = if is_whole_file || run.any(&["instance_id", "id"]).is_string() { named } else { "run" };
+    let native_id = format!("{:08x}-{}", Key::of(identity).0 as u32, session_id(label));
     sink.session(
         SessionFacts { native_id, cwd: repository.or(workdir), ..SessionFacts::default() },
         Key::of(&text),

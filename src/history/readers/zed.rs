@@ -25,6 +25,7 @@ pub const FORMAT: Format = Format {
     resume: None,
 };
 
+const WORDS: &[&str] = &["content", "segments", "text"];
 const LARGEST_THREAD: u64 = 128 << 20;
 
 fn roots(here: &Whereabouts) -> Vec<PathBuf> {
@@ -57,9 +58,13 @@ fn read(path: &Path, sink: &mut Sink) -> Fallible {
             SessionFacts { native_id: id, cwd, parent, born: born.or(updated), ..SessionFacts::default() },
             stamp,
             |out| {
-                let mut calls = Calls::default();
+                let (mut calls, mut branch) = (Calls::default(), Key::of(&out.session.native_id));
                 for (n, it) in thread.list("messages").iter().enumerate() {
-                    message(Key::of(&out.session.native_id).nth(n), it, &mut calls, out);
+                    // A prompt that is edited takes the place of all that followed it.
+                    if is_prompt(it) {
+                        branch = branch.and(body(it).any(WORDS).prose().as_bytes());
+                    }
+                    message(branch.nth(n), it, &mut calls, out);
                     // Messages have no times. All but the first are taken to be as new as the thread.
                     out.at(updated);
                 }
@@ -87,14 +92,20 @@ fn decode(data: &[u8], kind: &str) -> Fallible<(Value, u64)> {
     ))
 }
 
+/// Before version 0.3.0, a message named its role.
+fn is_prompt(message: &Value) -> bool {
+    message["User"].is_object() || message["role"] == "user"
+}
+
+fn body(message: &Value) -> &Value {
+    message.get("User").or(message.get("Agent")).unwrap_or(message)
+}
+
 fn message(key: Key, message: &Value, calls: &mut Calls, out: &mut Recorder) {
-    // Before version 0.3.0, a message named its role.
-    let body = message
-        .as_object()
-        .map_or(message, |_| Some(message.any(&["User", "Agent"])).filter(|it| !it.is_null()).unwrap_or(message));
-    let words = body.any(&["content", "segments", "text"]).prose();
+    let body = body(message);
+    let words = body.any(WORDS).prose();
     match message {
-        _ if message["User"].is_object() || message["role"] == "user" => out.prompt(key, &words),
+        _ if is_prompt(message) => out.prompt(key, &words),
         _ if message["Agent"].is_object() || message["role"] == "assistant" => out.say(key, Role::Agent, &words),
         _ if !message["Compaction"].is_null() => out.compaction(key, &message["Compaction"]["Summary"].prose()),
         _ if message.is_string() || message["role"] == "system" => {}

@@ -79,8 +79,7 @@ impl Preview {
 /// `None` if nothing there can be read.
 pub fn recognise(source: &Source, machine: &Machine) -> Option<Source> {
     const TRIED: usize = 5;
-    let (redactor, whereabouts) =
-        (&Redactor::new(Vec::new(), Vec::new()), &Whereabouts { machine: machine.clone(), projects: Vec::new() });
+    let (redactor, whereabouts) = (&Redactor::new(Vec::new(), Vec::new()), &Whereabouts::of(machine));
     let found = |source: &Source| Survey::take(&roots::of_source(source, machine), None).found;
     if !found(source).is_empty() {
         return Some(source.clone());

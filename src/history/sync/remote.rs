@@ -46,8 +46,7 @@ pub fn poll(syncer: &Syncer) -> Result<usize> {
         };
         let found =
             Found { length: 1, modified: std::time::SystemTime::now(), ..Found::unopened(root.path.clone(), &root) };
-        let (redactor, whereabouts) =
-            (forget::redactor(db, settings)?, Whereabouts { machine: machine.clone(), projects: Vec::new() });
+        let (redactor, whereabouts) = (forget::redactor(db, settings)?, Whereabouts::of(machine));
         let mut store = |batch: Batch| -> Result<()> {
             let lock = Lock::wait(&home.lock("history"))?;
             index::discard_if_ahead(db, home, &lock)?;

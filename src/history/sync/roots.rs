@@ -48,12 +48,12 @@ impl Roots {
                    UNION SELECT cwd FROM places WHERE evidence IN ('repository', 'plain')";
         let mut projects: Vec<String> = db.map(|db| db.column(sql, [])).transpose()?.unwrap_or_default();
         let here = env::current_dir().ok().map(|here| path::of(&projects::checkout(&here, machine).unwrap_or(here)));
-        // A guarded project must be recognised even if no other harness has been there.
-        let guarded = settings.private.iter().chain(&settings.exclude).map(|rule| machine.expand(rule));
-        projects.extend(guarded.filter(|folder| folder.is_absolute()).map(|folder| path::of(&folder)).chain(here));
+        let rules = settings.private.iter().chain(&settings.exclude);
+        let guarded: Vec<_> = rules.map(|rule| path::of(&machine.expand(rule.trim()))).collect();
+        projects.extend(guarded.iter().filter(|rule| Path::new(rule).is_absolute()).cloned().chain(here));
         projects.sort();
         projects.dedup();
-        let whereabouts = Whereabouts { machine: machine.clone(), projects };
+        let whereabouts = Whereabouts { machine: machine.clone(), projects, guarded };
         let named = settings.sources.iter().flat_map(|source| of_source(source, machine));
         Ok(Self { all: usual(&whereabouts, None).into_iter().chain(named).collect(), whereabouts })
     }
@@ -73,7 +73,7 @@ pub fn of_source(source: &Source, machine: &Machine) -> Vec<Root> {
     let Some(harness) = source.harness else {
         let home = |os| Whereabouts {
             machine: Machine { home: path.clone(), os, relocations: Vec::new() },
-            projects: Vec::new(),
+            ..Whereabouts::of(machine)
         };
         return ["linux", "macos", "windows"].into_iter().flat_map(|os| usual(&home(os), origin.clone())).collect();
     };

@@ -50,13 +50,17 @@ impl Operation for FindActions {
     fn run(self, cx: &Context) -> Result<Actions> {
         let scope = self.narrowing.scope(cx, self.project.as_deref())?;
         let sessions = self.narrowing.resolve(cx, &scope)?;
-        let words = self.query.iter().flat_map(|query| query.split_whitespace()).take(MOST_WORDS).collect();
+        let words: Vec<_> = self.query.iter().flat_map(|query| query.split_whitespace()).take(MOST_WORDS).collect();
         let [file, command] = [&self.file, &self.command].map(|text| text.as_deref().filter(|text| !text.is_empty()));
-        let filter = ActionFilter { file, command, words, outcome: self.outcome, kinds: &[] };
+        let find = |words| {
+            let filter = ActionFilter { file, command, words, outcome: self.outcome, kinds: &[] };
+            StoredAction::find(cx.db, &scope, &sessions, &filter, self.limit.unwrap_or(USUAL_LIMIT).min(MOST))
+        };
+        // Any long script holds `go` and `test` somewhere, so the words count apart only if they are never together.
+        let phrase = words.join(" ");
+        let together = if words.len() > 1 { find(vec![&phrase])? } else { Vec::new() };
         let mut groups: Vec<Group> = Vec::new();
-        for action in
-            StoredAction::find(cx.db, &scope, &sessions, &filter, self.limit.unwrap_or(USUAL_LIMIT).min(MOST))?
-        {
+        for action in if together.is_empty() { find(words)? } else { together } {
             if groups.last().is_none_or(|group| group.session.row != action.session) {
                 groups.extend(
                     Session::get(cx.db, &scope, action.session)?.map(|session| Group { session, actions: Vec::new() }),

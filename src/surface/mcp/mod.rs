@@ -151,11 +151,18 @@ impl Server {
     }
 }
 
+#[expect(deprecated, reason = "clients from before 2026-07-28 still set a log level")]
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_resources().enable_skills().build())
+        // There are no prompts, completions or logs, but the conformance suite asks every server for them.
+        let empty = ServerCapabilities::builder().enable_prompts().enable_completions().enable_logging();
+        ServerConfig::new(empty.enable_tools().enable_resources().enable_skills().build())
             .with_server_info(Implementation::new("acg", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn set_level(&self, _: rmcp::model::SetLevelRequestParams, _: Request) -> Result<(), ErrorData> {
+        Ok(())
     }
 
     async fn list_tools(&self, _: Option<PaginatedRequestParams>, _: Request) -> Result<ListToolsResult, ErrorData> {

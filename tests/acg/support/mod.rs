@@ -4,12 +4,14 @@ mod model;
 pub mod real;
 mod sandbox;
 pub mod scripted_model;
+mod served;
 mod stores;
 mod transcripts;
 
 pub use mcp_client::{Era, Mcp};
 pub use model::MODEL;
 pub use sandbox::{ACG, Sandbox, eventually, files_below, odd_server};
+pub use served::Served;
 pub use stores::{CursorEditor, Opencode, jsonl};
 pub use transcripts::{Claude, Codex};
 

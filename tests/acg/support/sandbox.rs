@@ -19,13 +19,15 @@ pub struct Sandbox {
     pub home: PathBuf,
     cwd: PathBuf,
     env: Vec<(String, String)>,
+    /// The command that every other is run by.
+    wrapper: Vec<String>,
 }
 
 impl Sandbox {
     pub fn new() -> Self {
         let folder = tempfile::Builder::new().prefix("acg-").tempdir().unwrap();
         let home = fs::canonicalize(folder.path()).unwrap();
-        Self { _folder: Arc::new(folder), cwd: home.clone(), home, env: Vec::new() }
+        Self { _folder: Arc::new(folder), cwd: home.clone(), home, env: Vec::new(), wrapper: Vec::new() }
     }
 
     /// The same home, seen from a folder in it.
@@ -38,6 +40,10 @@ impl Sandbox {
         let mut sandbox = self.clone();
         sandbox.env.push((variable.into(), value.as_ref().to_str().unwrap().into()));
         sandbox
+    }
+
+    pub fn through(&self, wrapper: &str) -> Self {
+        Self { wrapper: shlex::split(wrapper).unwrap(), ..self.clone() }
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -94,7 +100,9 @@ impl Sandbox {
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let mut words = self.wrapper.iter().map(OsStr::new).chain([program.as_ref()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.env_clear().env("HOME", &self.home).env("PATH", std::env::var_os("PATH").unwrap()).env("TZ", "UTC");
         command.envs(self.env.iter().cloned()).current_dir(&self.cwd).stdin(Stdio::null());
         command

@@ -20,7 +20,9 @@ pub fn read(file: &Path, sink: &mut Sink) -> Fallible {
     let encoded = file.ancestors().find(|folder| folder.ends_with("agent-transcripts")).map(folder_name);
     let cwd = encoded.map(|encoded| {
         let known = candidates.find(|folder| encode(folder) == encoded).map(str::to_owned);
-        known.or_else(|| on_disk("/".into(), encoded).map(|found| path::of(&found))).unwrap_or(format!("/{encoded}"))
+        let found = known.or_else(|| on_disk("/".into(), encoded).map(|found| path::of(&found)));
+        let guarded = || sink.whereabouts.guarded.iter().find_map(|rule| within(rule, encoded));
+        found.or_else(guarded).unwrap_or(format!("/{encoded}"))
     });
     let parent = file.parent().filter(|folder| folder.ends_with("subagents")).map(|folder| folder_name(folder).into());
     sink.only_session(SessionFacts { native_id: stem(file).into(), cwd, parent, ..SessionFacts::default() }, |out| {
@@ -40,6 +42,17 @@ pub fn read(file: &Path, sink: &mut Sink) -> Fallible {
 
 fn encode(folder: &str) -> String {
     folder.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+/// A folder that is gone, spelt so that `rule` covers it, if it may have been one that the rule covers.
+fn within(rule: &str, encoded: &str) -> Option<String> {
+    let rule = rule.split('*').next()?.trim_end_matches('/');
+    let whole = format!("-{}-", encoded.to_lowercase());
+    let (before, after) = whole.split_once(&format!("-{}-", encode(rule).to_lowercase()))?;
+    match rule.contains('/') {
+        true => before.is_empty().then(|| path::join(rule, after.trim_matches('-'))),
+        false => Some(path::join(&format!("/{}", before.trim_matches('-')), rule)),
+    }
 }
 
 /// The folder below `above` whose path is spelt `encoded`. A hyphen stands for a slash as well as for itself.

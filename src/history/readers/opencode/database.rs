@@ -82,13 +82,9 @@ impl Large for Database {
             let sql = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
             let messages: Vec<(String, Value)> =
                 self.0.all(sql, [session], |row| Ok((row.get(0)?, sqlite::json(row, 1, out))))?;
-            let created = |info: &Value| info["time"]["created"].as_i64().unwrap_or(born.0);
-            let first = messages.first().map_or(born.0, |(_, info)| created(info));
-            out.session.forked_from = if first < born.0 { self.original(session, first)? } else { None };
+            let mut opening = None;
             for (id, info) in &messages {
-                if out.session.forked_from.is_none() || created(info) >= born.0 {
-                    super::message(id, info, &self.parts(id, out)?, out);
-                }
+                super::message(&mut opening, info, &self.parts(id, out)?, out);
             }
             super::title(&title, out);
             Ok(())
@@ -101,16 +97,5 @@ impl Database {
         Ok(self.0.all("SELECT data FROM part WHERE message_id = ? ORDER BY id", [message], |row| {
             Ok(sqlite::json(row, 0, out))
         })?)
-    }
-
-    /// A fork copies every message under a new id, with its old time, and does not say from where.
-    fn original(&self, fork: &str, first: i64) -> Fallible<Option<String>> {
-        let sql = "SELECT s.id FROM session s, session fork
-                   WHERE fork.id = ?1 AND s.directory = fork.directory AND s.time_created < fork.time_created
-                       AND (s.time_created <= ?2 OR s.title = substr(fork.title, 1, length(s.title))) AND s.time_updated >= ?2
-                       AND ?2 = (SELECT iif(json_valid(data), data ->> '$.time.created', 0) FROM message
-                                 WHERE session_id = s.id ORDER BY time_created, id LIMIT 1)
-                   ORDER BY s.time_created LIMIT 1";
-        Ok(self.0.value(sql, (fork, first))?)
     }
 }

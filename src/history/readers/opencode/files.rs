@@ -22,8 +22,9 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
     };
     let (cwd, parent, born) = (info.given("directory"), info.given("parentID"), info["time"]["created"].moment());
     sink.only_session(SessionFacts { native_id, cwd, parent, born, ..SessionFacts::default() }, |out| {
+        let mut opening = None;
         for message in whole.list("messages") {
-            super::message(message["info"].text("id"), &message["info"], message.list("parts"), out);
+            super::message(&mut opening, &message["info"], message.list("parts"), out);
         }
         let folder = messages(path).filter(|_| whole["messages"].is_null()).unwrap_or_default();
         let mut stored = value::each_in(&folder, out);
@@ -31,7 +32,7 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
         for message in &stored {
             let id = crate::history::readers::sink::session_id(message.text("id"));
             let parts = value::each_in(&folder.parent().unwrap_or(&folder).with_file_name("part").join(&id), out);
-            super::message(&id, message, &parts, out);
+            super::message(&mut opening, message, &parts, out);
         }
         super::title(info.text("title"), out);
         Ok(())

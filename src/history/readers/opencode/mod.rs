@@ -42,9 +42,12 @@ fn title(title: &str, out: &mut Recorder) {
     }
 }
 
-fn message(id: &str, info: &Value, parts: &[Value], out: &mut Recorder) {
+/// A fork copies every message under a new id and does not say from where. So a message is known by its time and by
+/// its conversation's `opening` words, which the first call sets.
+fn message(opening: &mut Option<Key>, info: &Value, parts: &[Value], out: &mut Recorder) {
     out.at(info["time"]["created"].moment());
-    let key = Key::of(&out.session.native_id).and(id).nth(out.now.0 as usize);
+    let first_words = || parts.iter().find_map(|part| part["text"].as_str()).unwrap_or(&out.session.native_id);
+    let key = opening.get_or_insert_with(|| Key::of(first_words())).nth(out.now.0 as usize).and(info.text("role"));
     for (n, part) in parts.iter().enumerate().filter(|(_, part)| !part.is_null()) {
         let (key, words) = (key.nth(n), part.text("text"));
         match part.text("type") {
