@@ -228,7 +228,7 @@ fn stores() {
 fn histories() -> (Sandbox, Vec<String>) {
     let (home, random) = (Sandbox::new(), &mut fastrand::Rng::with_seed(1));
     match std::env::var_os("CORPUS").map(std::path::PathBuf::from) {
-        Some(corpus) => home.settings(&format!("sources: [{{path: {}}}]", corpus.display())),
+        Some(corpus) => home.settings(&format!("sources: [{{path: {}, origin: corpus}}]", corpus.display())),
         None => (0..500).for_each(|n| {
             let exchange =
                 |session: Claude, _| session.user(&words(random, 20)).agent(&words(random, 120)).edit("a.rs");

@@ -25,6 +25,10 @@ pub enum Error {
     Malformed { path: PathBuf, cause: String },
     #[error("{}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
+    /// One of those two, as a principal is told it.
+    #[error("The gateway failed. Its owner can run `acg doctor`.")]
+    Withheld,
+
     /// The sentence model cannot be had or run. Search goes on without it.
     #[error("{0}")]
     Model(String),

@@ -26,6 +26,7 @@ mod redact;
 mod settings;
 mod text;
 mod time;
+mod web;
 mod yaml;
 
 /// Property tests give the same cases on every run.

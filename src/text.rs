@@ -101,6 +101,10 @@ pub fn secret() -> String {
     hex(&bytes)
 }
 
+pub fn dollars(sum: f64) -> String {
+    if sum > 0.0 && sum < 0.1 { format!("${:.4}", sum.max(0.0001)) } else { format!("${sum:.2}") }
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

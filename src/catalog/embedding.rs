@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use super::{Card, Index};
 use crate::error::Result;
 use crate::ids::Kind;
-use crate::models::{Model, Vector};
+use crate::models::{Document, Embedder, Model, Pace, Vector};
 use crate::search::tokens;
 use crate::search::vectors::{Coverage, Shelf, Vectors};
 use crate::store::database::{self, Json, Sql};
@@ -66,30 +66,45 @@ impl Backlog {
         self.stale.drain(..).try_for_each(|key| Vectors::of(db, model.id).remove(key))
     }
 
-    /// Embeds some of those that wait, and says how many.
+    /// Embeds some of those that wait, and says how many. `may_leave` is given a card's scope and path, and one that it
+    /// denies gets a vector that is near nothing.
     pub fn next_batch(
         &mut self,
         db: &Connection,
         index: &Index,
-        model: &Model,
-        embed: impl Fn(&[&str]) -> Result<Vec<Vector>>,
+        (model, embedder, pace): (&Model, &Embedder, Pace),
+        may_leave: impl Fn(&str, Option<&str>) -> Result<bool>,
     ) -> Result<usize> {
-        const BATCH: usize = 128;
-        if self.waiting.is_empty() {
-            return Ok(0);
+        let batch = (embedder.room() / (2 * LONGEST_GIST)).min(128);
+        let keys = self.waiting.split_off(self.waiting.len().saturating_sub(batch));
+        let mut cards = Vec::new();
+        for key in &keys {
+            let sql = "SELECT kind, gist, scope, path FROM cards WHERE vector = ? ORDER BY scope";
+            let card = index.0.one::<(Kind, String, String, Option<String>)>(sql, [key], |row| row.try_into())?;
+            let Some((kind, text, scope, path)) = card else { continue };
+            let name = text.find('\n').unwrap_or_default();
+            let windows =
+                if may_leave(&scope, path.as_deref())? { vec![0..name, name + 1..text.len()] } else { Vec::new() };
+            cards.push((*key, kind, Document { text, windows }));
         }
-        let keys = self.waiting.split_off(self.waiting.len().saturating_sub(BATCH));
-        let sql = "SELECT vector, kind, gist FROM cards WHERE vector = ?";
-        let cards = keys.iter().filter_map(|key| index.0.one(sql, [key], |row| row.try_into()).transpose());
-        let cards: Vec<(i64, Kind, String)> = cards.collect::<Result<_>>()?;
-        let lines = cards.iter().flat_map(|(.., gist)| <[&str; 2]>::from(gist.split_once('\n').unwrap_or_default()));
-        let vectors = embed(&lines.collect::<Vec<_>>())?;
+        if cards.is_empty() {
+            return Ok(keys.len());
+        }
+        let mut vectors = embedder.passages(cards.iter().map(|(.., it)| it), Some(model.width), pace)?.into_iter();
         let transaction = database::begin(db)?;
-        for ((key, kind, _), [name, about]) in cards.iter().zip(vectors.as_chunks().0) {
-            let vector = Vector::mean(&[(name.clone(), NAME), (about.clone(), 1.0)]);
-            vector.iter().try_for_each(|vector| Vectors::of(db, model.id).put(Shelf::Cards(*kind), *key, vector))?;
+        for (key, kind, document) in &cards {
+            let parts: Vec<_> = vectors.by_ref().take(document.windows.len()).zip([NAME, 1.0]).collect();
+            let vector = Vector::mean(&parts).unwrap_or_else(|| Vector::towards(&vec![0.0; model.width]));
+            Vectors::of(db, model.id).put(Shelf::Cards(*kind), *key, &vector)?;
         }
         transaction.commit()?;
         Ok(keys.len())
     }
+}
+
+/// Of the cards that have no vector of `model`.
+pub fn unembedded_bytes(db: &Connection, index: &Index, model: Option<&Model>) -> Result<usize> {
+    let stored = model.map(|model| Vectors::of(db, model.id).keys(Shelf::AllCards)).transpose()?.unwrap_or_default();
+    let sql = "SELECT sum(octet_length(gist)) FROM cards WHERE vector NOT IN (SELECT value FROM json_each(?))";
+    Ok(index.0.value::<u32>(sql, [Json(stored)])?.unwrap_or_default() as usize)
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
+use crate::models::Model;
 use crate::settings::Weights;
 use crate::yaml;
 
@@ -16,6 +17,9 @@ const MOST_ARMS: usize = 200;
 pub struct Arm {
     pub name: String,
     pub semantic: bool,
+    /// The local model, though a hosted one is chosen.
+    pub local: bool,
+    pub rerank: String,
     pub prefer_project: bool,
     pub weights: Weights,
 }
@@ -31,10 +35,25 @@ struct Manifest {
 }
 
 impl Arm {
-    /// Words alone, and words with meaning if there is a model.
-    pub fn usual(weights: Weights, has_model: bool) -> Vec<Self> {
-        let arm = |name: &str, semantic| Self { name: name.into(), semantic, prefer_project: false, weights };
-        [arm("keyword", false)].into_iter().chain(has_model.then(|| arm("semantic", true))).collect()
+    fn plain(name: &str, semantic: bool, weights: Weights) -> Self {
+        Self { name: name.into(), semantic, local: false, rerank: "none".into(), prefer_project: false, weights }
+    }
+
+    /// Words alone, words with the meaning of each of `models`, and the last of those with each of `rerankers`.
+    pub fn usual(weights: Weights, models: &[Model], rerankers: &[&str]) -> Vec<Self> {
+        let with_model = |model: &Model| {
+            let service = model.engine.service();
+            Self { local: service.is_none(), ..Self::plain(service.map_or("semantic", |it| &it.model), true, weights) }
+        };
+        let mut arms: Vec<_> =
+            [Self::plain("keyword", false, weights)].into_iter().chain(models.iter().map(with_model)).collect();
+        let best = arms[arms.len() - 1].clone();
+        arms.extend(rerankers.iter().map(|it| Self {
+            name: format!("{}+{it}", best.name),
+            rerank: it.to_string(),
+            ..best.clone()
+        }));
+        arms
     }
 
     pub fn read(path: &Path, weights: Weights, has_model: bool) -> Result<Vec<Self>> {
@@ -42,7 +61,7 @@ impl Arm {
             return Err(Error::malformed(path, "there is no such file"));
         }
         let Manifest { arms, sweep } = yaml::read(path)?;
-        let base = Self { name: String::new(), semantic: has_model, prefer_project: false, weights };
+        let base = Self::plain("", has_model, weights);
         let named = |(name, settings): (String, Value)| {
             let settings =
                 Option::<Map<_, _>>::deserialize(settings).map_err(|_| format!("`{name}` is not a mapping"))?;
@@ -66,6 +85,8 @@ impl Arm {
         let failed = |error: serde_json::Error| format!("`{key}`: {error}");
         match key {
             "semantic" => self.semantic = bool::deserialize(value).map_err(failed)?,
+            "local" => self.local = bool::deserialize(value).map_err(failed)?,
+            "rerank" => self.rerank = String::deserialize(value).map_err(failed)?,
             "prefer_project" => self.prefer_project = bool::deserialize(value).map_err(failed)?,
             _ => {
                 let mut weights = json!(self.weights);

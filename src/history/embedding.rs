@@ -11,7 +11,7 @@ use rusqlite::Connection;
 use super::Role;
 use super::archive::StoredTurn;
 use crate::error::Result;
-use crate::models::{Model, Vector};
+use crate::models::{Document, Embedder, Model, Pace, Vector};
 use crate::search::passages::passages;
 use crate::search::vectors::{Coverage, Meaning, Shelf, Vectors};
 use crate::store::Lock;
@@ -57,29 +57,60 @@ pub fn waiting(db: &Connection, model: &Model, most: u32) -> Result<usize> {
     Ok(db.value::<u32>(sql, (model.id, most))?.unwrap_or_default() as usize)
 }
 
-/// Embeds the newest turns that wait, and says how many there were.
+/// Puts back in the queue the turns that have no vectors, such as those of a project that was private.
+pub fn requeue(db: &Connection, model: &Model) -> Result<()> {
+    enqueue(db, model)?;
+    let sql = "INSERT OR IGNORE INTO unembedded SELECT ?1, at, id FROM turns
+               WHERE id <= (SELECT queued FROM models WHERE id = ?1) AND id NOT IN (SELECT turn FROM passage_vectors WHERE model = ?1)";
+    db.run(sql, [model.id]).map(drop)
+}
+
+/// The bytes of the turns that have no vectors of `model`, in the sessions that `may_leave`.
+pub fn unembedded_bytes(
+    db: &Connection,
+    model: Option<&Model>,
+    may_leave: impl Fn(i64) -> Result<bool>,
+) -> Result<usize> {
+    let sql = "SELECT id FROM turns WHERE id NOT IN (SELECT turn FROM passage_vectors WHERE model = ?)";
+    let bytes = |row| match StoredTurn::get(db, row)? {
+        Some(turn) if may_leave(turn.session)? => Ok(embedded_parts(&turn).iter().map(Range::len).sum()),
+        _ => Ok(0),
+    };
+    db.column::<i64>(sql, [model.map(|model| model.id)])?.into_iter().map(bytes).sum()
+}
+
+/// Embeds the newest turns that wait, and says how many there were. Those of a session that `may_leave` denies leave
+/// the queue with no vectors.
 pub fn next_batch(
     db: &Connection,
-    model: &Model,
-    embed: impl Fn(&[&str]) -> Result<Vec<Vector>>,
+    (model, embedder, pace): (&Model, &Embedder, Pace),
+    may_leave: impl Fn(i64) -> Result<bool>,
     _: &Lock,
 ) -> Result<usize> {
     enqueue(db, model)?;
+    let (mut turns, mut bytes) = (Vec::new(), 0);
     let sql = "SELECT turn FROM unembedded WHERE model = ? ORDER BY at DESC LIMIT ?";
-    let rows = db.column::<i64>(sql, (model.id, BATCH))?.into_iter();
-    let turns: Vec<_> = rows.filter_map(|row| StoredTurn::get(db, row).transpose()).collect::<Result<_>>()?;
-    let parts: Vec<_> = turns.iter().map(embedded_parts).collect();
-    let texts = turns.iter().zip(&parts).flat_map(|(turn, parts)| parts.iter().map(|part| &turn.text[part.clone()]));
-    let mut vectors = embed(&texts.collect::<Vec<_>>())?.into_iter();
+    for row in db.column::<i64>(sql, (model.id, BATCH))? {
+        let Some(mut turn) = StoredTurn::get(db, row)? else { continue };
+        let windows = if may_leave(turn.session)? { embedded_parts(&turn) } else { Vec::new() };
+        let document = Document { text: std::mem::take(&mut turn.text), windows };
+        bytes += document.bytes();
+        if bytes > embedder.room() && !turns.is_empty() {
+            break;
+        }
+        turns.push((turn, document));
+    }
+    let mut vectors =
+        embedder.passages(turns.iter().map(|(_, document)| document), Some(model.width), pace)?.into_iter();
 
     let transaction = database::begin(db)?;
     let mut touched = HashSet::default();
-    for (turn, parts) in turns.iter().zip(parts) {
+    for (turn, document) in &turns {
         // A turn that was forgotten meanwhile has left the queue.
         let sql = "DELETE FROM unembedded WHERE model = ? AND at = ? AND turn = ?";
         let is_there = db.run(sql, (model.id, turn.at, turn.row))? == 1;
         let stretch = stretch(turn.session, turn.n);
-        for (part, vector) in parts.into_iter().zip(&mut vectors).filter(|_| is_there) {
+        for (part, vector) in document.windows.iter().zip(&mut vectors).filter(|_| is_there) {
             let purpose = if matches!(turn.role, Role::User | Role::Plan) { PURPOSE } else { 1.0 };
             let weight = purpose * part.len().clamp(1, SUBSTANTIAL) as f32;
             let sql = "INSERT OR REPLACE INTO passage_vectors VALUES (?, ?, ?, ?, ?, ?)";
@@ -104,6 +135,7 @@ pub(super) fn likenesses(meaning: &Meaning, stretch: i64) -> Result<HashMap<(i64
 /// Makes every stretch's vector anew, so that none holds a trace of a turn that has gone.
 pub(super) fn sum_up_all(db: &Connection) -> Result<()> {
     let transaction = database::begin(db)?;
+    db.run("DELETE FROM query_vectors", [])?;
     for model in Model::all(db)? {
         Vectors::of(db, model).keys(Shelf::History)?.into_iter().try_for_each(|stretch| sum_up(db, model, stretch))?;
     }

@@ -1,129 +1,90 @@
-//! Runs a sentence model in ONNX form.
+//! Turns text into vectors, here or elsewhere.
 
-use std::fs::File;
-use std::io::{self, BufReader};
-use std::panic::{self, AssertUnwindSafe};
-use std::path::Path;
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
+use std::time::{Duration, Instant};
 
-use rten::{ModelOptions, RunOptions, ThreadPool};
-use rten_tensor::NdTensor;
-use rten_tensor::prelude::*;
-use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
+use rusqlite::Connection;
 
-use super::tokenizer::Tokenizer;
-use super::{Vector, prose};
-use crate::error::{At, Error, Result};
-use crate::settings::{EmbedderChoice, Pooling};
+use super::hosted::Service;
+use super::{Encoder, Model, Pace, Vector};
+use crate::error::Result;
+use crate::store::database::Sql;
+use crate::text;
 
-pub(super) const TOKENIZER: &str = "tokenizer.json";
+/// For one batch, with its retries.
+const PATIENCE: Duration = Duration::from_secs(180);
+const LONGEST_QUESTION: usize = 2000;
+const QUESTIONS_KEPT: u32 = 2000;
 
-/// More than the tokens that are used can spell.
-const MOST_BYTES: usize = 4096;
-
-thread_local! {
-    /// Texts are short, so one to a core beats all cores on each. The pool's thread inherits this one's priority.
-    static POOL: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
+pub enum Embedder {
+    Local(Arc<Encoder>),
+    Hosted(Box<Service>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
-    /// Somebody is waiting.
-    AllCores,
-    /// One core, when nothing else wants it.
-    Background,
+/// A text, and the parts of it that each get a vector.
+pub struct Document {
+    pub text: String,
+    pub windows: Vec<Range<usize>>,
 }
 
-pub struct Embedder {
-    model: rten::Model,
-    tokenizer: Tokenizer,
-    choice: EmbedderChoice,
-    /// Of both files.
-    pub(super) digest: i64,
+impl Document {
+    pub fn whole(text: &str) -> Self {
+        Self { text: text.into(), windows: Vec::from_iter(Some(0..text.len())) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.windows.iter().map(Range::len).sum()
+    }
 }
 
 impl Embedder {
-    pub(super) fn load(folder: &Path, choice: &EmbedderChoice) -> Result<Self> {
-        let (tokenizer, second) = read(&folder.join(TOKENIZER), Tokenizer::read)?;
-        let (model, first) = read(&folder.join(&choice.file), |path| {
-            ModelOptions::with_all_ops().prepack_weights(true).load_file(path)
-        })?;
-        let digest = xxh3_64_with_seed(&first.to_le_bytes(), second) as i64;
-        Ok(Self { model, tokenizer, choice: choice.clone(), digest })
+    /// The bytes that fit one batch. A hosted one is one request, so that nothing paid for is lost with a later one. A
+    /// token is at least a byte, and scrubbing at most doubles a text.
+    pub fn room(&self) -> usize {
+        if let Self::Hosted(service) = self { service.component.most_tokens / 2 } else { usize::MAX }
     }
 
-    pub fn question(&self, text: &str) -> Result<Vector> {
-        self.embed(&self.choice.query_prefix, text)
-    }
-
-    /// In the order of `texts`.
-    pub fn passages(&self, texts: &[&str], pace: Pace) -> Result<Vec<Vector>> {
-        let cores = if pace == Pace::AllCores { crate::store::cores() } else { 1 };
-        let next = AtomicUsize::new(0);
-        let work = || {
-            if pace == Pace::Background {
-                yield_to_others();
+    /// In the order of the windows.
+    pub fn passages<'d>(
+        &self,
+        documents: impl Iterator<Item = &'d Document>,
+        width: Option<usize>,
+        pace: Pace,
+    ) -> Result<Vec<Vector>> {
+        match self {
+            Self::Local(encoder) => {
+                let texts = documents.flat_map(|it| it.windows.iter().map(|window| &it.text[window.clone()]));
+                encoder.passages(&texts.collect::<Vec<_>>(), pace)
             }
-            let taken = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            taken.map_while(|n| Some((n, self.embed(&self.choice.passage_prefix, texts.get(n)?)))).collect::<Vec<_>>()
-        };
-        let mut done: Vec<_> = thread::scope(|scope| {
-            let workers: Vec<_> = (0..cores.min(texts.len())).map(|_| scope.spawn(work)).collect();
-            workers.into_iter().flat_map(|worker| worker.join().expect("embedding catches its panics")).collect()
-        });
-        done.sort_by_key(|(n, _)| *n);
-        done.into_iter().map(|(_, vector)| vector).collect()
-    }
-
-    fn embed(&self, prefix: &str, text: &str) -> Result<Vector> {
-        let text = format!("{prefix}{}", prose::of(&text[..text.floor_char_boundary(MOST_BYTES)]));
-        // A text that the tokenizer cannot read means nothing. It must not hold up the texts behind it.
-        let tokens = guarded(|| self.tokenizer.tokens(&text)).or_else(|_| guarded(|| self.tokenizer.tokens("")));
-        let vector = tokens.and_then(|tokens| guarded(|| self.run(tokens)));
-        vector.map_err(|cause| Error::Model(format!("{} does not run as a sentence model: {cause}", self.choice.model)))
-    }
-
-    fn run(&self, tokens: Vec<i32>) -> Result<Vector, Box<dyn std::error::Error>> {
-        let shape = [1, tokens.len()];
-        let inputs = [
-            ("input_ids", NdTensor::from_data(shape, tokens)),
-            ("attention_mask", NdTensor::full(shape, 1)),
-            ("token_type_ids", NdTensor::full(shape, 0)),
-        ];
-        let inputs = inputs.into_iter().filter_map(|(name, input)| Some((self.model.find_node(name)?, input.into())));
-        let options = RunOptions::default().with_thread_pool(Some(POOL.with(Arc::clone)));
-        let output = *self.model.output_ids().first().ok_or("it has no output")?;
-        let [states] = self.model.run_n(inputs.collect(), [output], Some(options))?;
-        let states = NdTensor::<f32, 3>::try_from(states)?;
-        let mut sum = vec![0.0; states.size(2)];
-        let pooled = if self.choice.pooling == Pooling::Cls { 1 } else { states.size(1) };
-        for token in states.to_vec().chunks(sum.len()).take(pooled) {
-            sum.iter_mut().zip(token).for_each(|(sum, part)| *sum += part);
+            Self::Hosted(service) => {
+                let scrubbed: Vec<_> = documents.map(|it| service.scrubber.windows(&it.text, &it.windows)).collect();
+                service.embed(&scrubbed, false, width, Instant::now() + PATIENCE)
+            }
         }
-        Ok(Vector::towards(&sum))
     }
-}
 
-/// What `parse` makes of a file, and the file's digest.
-fn read<T, E: ToString>(path: &Path, parse: impl FnOnce(&Path) -> Result<T, E>) -> Result<(T, u64)> {
-    let mut digest = Xxh3::new();
-    let copied =
-        File::open(path).and_then(|file| io::copy(&mut BufReader::with_capacity(128 << 10, file), &mut digest));
-    copied.at(path).map_err(|error| Error::Model(error.to_string()))?;
-    let (digest, parsed) = (digest.digest(), guarded(|| parse(path)));
-    Ok((parsed.map_err(|cause| Error::Model(format!("{} is damaged: {cause}", path.display())))?, digest))
-}
-
-/// Both libraries trust their input, so a damaged file can show as a panic.
-fn guarded<T, E: ToString>(work: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    let caught = panic::catch_unwind(AssertUnwindSafe(work));
-    caught.map_err(|_| "it could not be read".to_owned())?.map_err(|error| error.to_string())
-}
-
-/// Only Linux gives a thread a priority of its own.
-fn yield_to_others() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
+    /// `model` is absent only before it is installed.
+    pub fn question(&self, db: &Connection, model: Option<&Model>, text: &str, until: Instant) -> Result<Vector> {
+        let service = match self {
+            Self::Local(encoder) => return encoder.question(text),
+            Self::Hosted(service) => service,
+        };
+        let text = service.scrubber.window(text, 0..LONGEST_QUESTION);
+        let key = (model.map(|model| model.id), &text::sha256(&*text));
+        if let Some(known) = db.value("SELECT vector FROM query_vectors WHERE model = ? AND digest = ?", key)? {
+            return Ok(known);
+        }
+        let vector = service.embed(&[vec![text]], true, model.map(|model| model.width), until)?.remove(0);
+        // A home that cannot be written still answers.
+        let _ = db.run("INSERT OR IGNORE INTO query_vectors VALUES (NULL, ?, ?, ?)", (key.0, key.1, &vector)).and_then(
+            |_| {
+                db.run(
+                    "DELETE FROM query_vectors WHERE id <= (SELECT max(id) FROM query_vectors) - ?",
+                    [QUESTIONS_KEPT],
+                )
+            },
+        );
+        Ok(vector)
+    }
 }

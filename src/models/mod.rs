@@ -1,6 +1,8 @@
-//! The sentence model: fetching it, keeping it loaded while it is wanted, and turning text into vectors.
+//! What texts mean: the local sentence model, and hosted models for those who choose them.
 
 mod embedder;
+mod encoder;
+pub mod hosted;
 mod hub;
 mod installed;
 mod prose;
@@ -8,7 +10,8 @@ mod resident;
 mod tokenizer;
 mod vector;
 
-pub use embedder::{Embedder, Pace};
-pub use installed::Model;
+pub use embedder::{Document, Embedder};
+pub use encoder::{Encoder, Pace};
+pub use installed::{Engine, Model};
 pub use resident::Resident;
 pub use vector::Vector;

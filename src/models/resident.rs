@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Embedder, Model};
+use super::{Embedder, Encoder, Engine, Model};
 use crate::error::Result;
 use crate::store::held;
 
@@ -13,24 +13,28 @@ pub struct Resident(Arc<Mutex<Option<Loaded>>>);
 
 struct Loaded {
     model: (i64, i64),
-    embedder: Arc<Embedder>,
+    encoder: Arc<Encoder>,
     until: Instant,
 }
 
 impl Resident {
-    /// The embedder of `model`, which then stays for `idle`.
-    pub fn get(&self, model: &Model, idle: Duration) -> Result<Arc<Embedder>> {
+    /// A local one then stays for `idle`.
+    pub fn get(&self, model: &Model, idle: Duration) -> Result<Embedder> {
+        let choice = match &model.engine {
+            Engine::Local(choice) => choice,
+            Engine::Hosted(service) => return Ok(Embedder::Hosted(service.clone())),
+        };
         let mut slot = held(&self.0);
-        let embedder = match slot.as_ref().filter(|loaded| loaded.model == (model.id, model.digest)) {
-            Some(loaded) => Arc::clone(&loaded.embedder),
-            None => Arc::new(model.load()?),
+        let encoder = match slot.as_ref().filter(|loaded| loaded.model == (model.id, model.digest)) {
+            Some(loaded) => Arc::clone(&loaded.encoder),
+            None => Arc::new(model.load(choice)?),
         };
         let until = Instant::now() + idle;
-        if slot.replace(Loaded { model: (model.id, model.digest), embedder: Arc::clone(&embedder), until }).is_none() {
+        if slot.replace(Loaded { model: (model.id, model.digest), encoder: Arc::clone(&encoder), until }).is_none() {
             let resident = self.clone();
             thread::spawn(move || resident.drop_when_idle());
         }
-        Ok(embedder)
+        Ok(Embedder::Local(encoder))
     }
 
     /// Or on its way.

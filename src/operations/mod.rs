@@ -6,6 +6,7 @@ mod frame;
 mod graph;
 mod hooks;
 mod insights;
+mod key_proxy;
 mod layers;
 mod meaning;
 mod past;
@@ -17,6 +18,7 @@ pub use assets::served_skills;
 pub use frame::{Answer, Caller, Consent, Effect, Entry, Gateway, Relay, Surface, Work, schema};
 use frame::{Any, Context, Operation, Reply, Said};
 pub use hooks::{Happening, Hooked};
+pub use key_proxy::{Forwarder, Outcome};
 pub use sharing::{Bearer, PATIENCE, VIA, discovery};
 
 /// The five tools come first, in the order of the layers.
@@ -57,8 +59,12 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::Forget>(),
     Entry::of::<upkeep::Doctor>(),
     Entry::of::<upkeep::Config>(),
+    Entry::of::<upkeep::ShowTelemetry>(),
+    Entry::of::<upkeep::SetTelemetry>(),
     Entry::of::<meaning::Backfill>(),
     Entry::of::<meaning::Models>(),
+    Entry::of::<meaning::SetKey>(),
+    Entry::of::<meaning::RemoveKey>(),
     Entry::of::<meaning::Feedback>(),
     Entry::of::<meaning::Eval>(),
     Entry::of::<servers::ListServers>(),
@@ -85,6 +91,9 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<sharing::ListRemotes>(),
     Entry::of::<sharing::RemoveRemote>(),
     Entry::of::<sharing::DiscoverRemotes>(),
+    Entry::of::<key_proxy::AddProxyUser>(),
+    Entry::of::<key_proxy::ListProxyUsers>(),
+    Entry::of::<key_proxy::RevokeProxyKey>(),
 ];
 
 pub const TOOLS: &[Entry] = TABLE.split_at(5).0;

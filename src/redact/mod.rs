@@ -1,6 +1,7 @@
 //! Removes secrets from text before it is stored or shown.
 
 mod forgotten;
+mod outbound;
 mod rules;
 
 use std::borrow::Cow;
@@ -9,6 +10,7 @@ use std::ops::Range;
 use regex::Regex;
 
 pub use forgotten::Forgotten;
+pub use outbound::{Scrubbed, Scrubber};
 pub use rules::looks_generated;
 
 pub const MASK: &str = "[redacted]";
@@ -35,12 +37,16 @@ impl Redactor {
     }
 
     pub fn redact<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        mask(text, self.find(text))
+    }
+
+    fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut secrets = rules::find(text);
         for found in self.patterns.iter().flat_map(|pattern| pattern.captures_iter(text)) {
             secrets.extend(found.name("secret").or(found.get(0)).map(|secret| secret.range()));
         }
         secrets.extend(self.forgotten.iter().flat_map(|forgotten| forgotten.find(text)));
-        mask(text, secrets)
+        secrets
     }
 
     /// Also masks what is left of `secret` beside a mask, where a rule took only a part of it.

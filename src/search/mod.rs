@@ -5,6 +5,7 @@ pub mod feedback;
 pub mod index;
 pub mod passages;
 mod query;
+pub mod rerank;
 pub mod retrieve;
 pub mod tokens;
 mod typos;

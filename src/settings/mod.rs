@@ -2,6 +2,7 @@
 
 mod access;
 mod embedder;
+mod hosted;
 mod ranking;
 mod relocations;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 pub use access::{About, Rule, Rules, Serving};
 pub use embedder::{EmbedderChoice, Pooling};
+pub use hosted::{Hosting, KeyProxy, Scrub};
 pub use ranking::Weights;
 pub use relocations::RELOCATIONS;
 use relocations::{Paths, Variable};
@@ -55,12 +57,16 @@ pub struct Settings {
     pub semantic: bool,
     pub embedder: EmbedderChoice,
     pub ranking: Weights,
+    pub hosted: Hosting,
+    pub key_proxy: KeyProxy,
+    /// Where counts are sent. There is no default.
+    pub telemetry: Option<String>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let (exclude, private, redact, roots, sources, workspaces, relocations) = Default::default();
-        let (access, serve, timeouts, embedder, ranking) = Default::default();
+        let (access, serve, timeouts, embedder, ranking, hosted, key_proxy, telemetry) = Default::default();
         Self {
             exclude,
             private,
@@ -75,6 +81,9 @@ impl Default for Settings {
             semantic: true,
             embedder,
             ranking,
+            hosted,
+            key_proxy,
+            telemetry,
         }
     }
 }
@@ -113,18 +122,22 @@ pub struct Timeouts {
     /// For other gateways to answer a search.
     #[serde(deserialize_with = "seconds")]
     pub remote: Duration,
+    /// For hosted models to do all of their part in one search.
+    #[serde(deserialize_with = "seconds")]
+    pub vendor: Duration,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
-        let [probe, call, idle, health, model, remote] = [30, 600, 900, 3600, 300, 2].map(Duration::from_secs);
-        Self { probe, call, idle, health, model, remote }
+        let [probe, call, idle, health, model, remote, vendor] =
+            [30, 600, 900, 3600, 300, 2, 5].map(Duration::from_secs);
+        Self { probe, call, idle, health, model, remote, vendor }
     }
 }
 
 impl Serialize for Timeouts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { probe, call, idle, health, model, remote } = self;
+        let Self { probe, call, idle, health, model, remote, vendor } = self;
         let named = [
             ("probe", probe),
             ("call", call),
@@ -132,6 +145,7 @@ impl Serialize for Timeouts {
             ("health", health),
             ("model", model),
             ("remote", remote),
+            ("vendor", vendor),
         ];
         serializer.collect_map(named.map(|(name, timeout)| (name, timeout.as_secs_f64())))
     }
@@ -146,6 +160,11 @@ fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Er
 }
 
 impl Settings {
+    /// The projects of which nothing may leave this machine.
+    pub fn guarded(&self) -> Vec<String> {
+        [&self.private[..], &self.exclude].concat()
+    }
+
     /// A broken file is an error: going on without it would store or show what it hides.
     pub fn read(path: &Path) -> Result<Self> {
         yaml::read(path).map_err(|error| match error {

@@ -19,6 +19,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/004_decisions_and_insights.sql"),
     include_str!("migrations/005_stores.sql"),
     include_str!("migrations/006_serving.sql"),
+    include_str!("migrations/007_hosted.sql"),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

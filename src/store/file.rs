@@ -41,6 +41,15 @@ pub fn write_generated(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace(path, bytes.as_ref(), false)
 }
 
+/// As [`write`], but whatever its mode was, only its owner can then read it.
+pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    #[cfg(unix)]
+    if is_shared(path) {
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).at(path)?;
+    }
+    write(path, bytes)
+}
+
 pub fn write_if_absent(path: &Path, text: &str) -> Result<()> {
     match stage(path, text.as_bytes())?.persist_noclobber(path) {
         Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error).at(path),

@@ -1,8 +1,9 @@
 //! The layout of the gateway's home.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::file;
+use super::{Lock, file};
 use crate::error::{Result, refuse};
 
 /// Written once, into a new home. After that they are the user's.
@@ -77,15 +78,23 @@ impl Home {
         self.0.join(".env")
     }
 
-    pub fn stored_key(&self, name: &str) -> Option<String> {
-        let text = file::read_text(&self.keys()).ok()??;
-        let pairs = dotenvy::from_read_iter(text.as_bytes()).flatten();
-        pairs.filter(|(known, _)| known == name).last().map(|(_, key)| key).filter(|key| !key.is_empty())
+    pub fn stored_keys(&self) -> BTreeMap<String, String> {
+        let text = file::read_text(&self.keys()).ok().flatten().unwrap_or_default();
+        dotenvy::from_read_iter(text.as_bytes()).flatten().filter(|(_, key)| !key.is_empty()).collect()
+    }
+
+    /// `None` removes it. The file's other lines stay, and it is left to its owner alone.
+    pub fn store_key(&self, name: &str, key: Option<&str>) -> Result<()> {
+        let (_lock, path) = (Lock::wait(&self.lock("authored"))?, self.keys());
+        let text = file::read_text(&path)?.unwrap_or_default();
+        let sets_it = |line: &&str| dotenvy::from_read_iter(line.as_bytes()).flatten().any(|(known, _)| known == name);
+        let lines = text.lines().filter(|line| !sets_it(line)).map(|line| format!("{line}\n"));
+        file::write_private(&path, lines.chain(key.map(|key| format!("{name}='{key}'\n"))).collect::<String>())
     }
 
     /// From the environment, or else a stored one.
     pub fn key(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok().filter(|key| !key.is_empty()).or_else(|| self.stored_key(name))
+        std::env::var(name).ok().filter(|key| !key.is_empty()).or_else(|| self.stored_keys().remove(name))
     }
 
     pub fn manifest(&self) -> PathBuf {

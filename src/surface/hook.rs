@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
@@ -16,8 +17,11 @@ use crate::operations::{Caller, Gateway, Happening, Hooked, Surface};
 
 /// Short of a second by what it takes to start and to end.
 const PATIENCE: Duration = Duration::from_millis(950);
+const FOR_A_JUDGE: Duration = Duration::from_secs(7);
 /// An edit's payload holds the whole file, twice.
 const LARGEST_PAYLOAD: u64 = 64 << 20;
+
+static IS_JUDGED: AtomicBool = AtomicBool::new(false);
 
 /// Says whether a sync should carry on without it.
 pub fn run(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> bool {
@@ -25,7 +29,10 @@ pub fn run(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> bool {
     // Every write survives being cut off, so the thread is simply left behind.
     thread::spawn(move || sender.send(answer(occasion, home, caller)));
     let chosen = env::var("ACG_HOOK_SECONDS").ok().and_then(|it| Duration::try_from_secs_f64(it.parse().ok()?).ok());
-    match answers.recv_timeout(chosen.unwrap_or(PATIENCE)) {
+    let go_on = |cause| {
+        if IS_JUDGED.load(Relaxed) && chosen.is_none() { answers.recv_timeout(FOR_A_JUDGE) } else { Err(cause) }
+    };
+    match answers.recv_timeout(chosen.unwrap_or(PATIENCE)).or_else(go_on) {
         Ok(Some((reply, left_work))) => {
             reply.iter().for_each(|reply| _ = writeln!(io::stdout(), "{reply}"));
             left_work
@@ -58,7 +65,10 @@ fn answer(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> Option<(
         session: Hint::Thread(happening.session.clone()),
         ..caller
     };
-    let hooked = Gateway::open(home).and_then(|gateway| gateway.hook(&caller, &happening));
+    let hooked = Gateway::open(home).and_then(|gateway| {
+        IS_JUDGED.store(occasion == Occasion::Prompt && gateway.has_hosted_judge().unwrap_or(false), Relaxed);
+        gateway.hook(&caller, &happening)
+    });
     let Hooked { text, left_work } = hooked.inspect_err(|error| _ = writeln!(io::stderr(), "acg: {error}")).ok()?;
     Some((text.map(|text| payload.reply(occasion, text)), left_work))
 }

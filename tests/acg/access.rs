@@ -131,9 +131,10 @@ fn a_principal_changes_nothing_and_cannot_name_another() {
         ("config", json!({})),
     ] {
         let request = server.request(&format!("POST /v1/{name}")).bearer_auth(&token).header("acg-consent", "yes");
-        holds!(request.json(&arguments).send().unwrap().text().unwrap(), "error", "guest");
+        holds!(request.json(&arguments).send().unwrap().text().unwrap(), "\"error\"");
     }
-    assert_eq!(server.post(&token, "list_sessions", &json!({ "principal": "owner" })).0, 400);
+    holds!(sandbox.acg("search zebra"), "skill:zebra", "aaaa1111");
+assert_eq!(server.post(&token, "list_sessions", &json!({ "principal": "owner" })).0, 400);
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn search_a_ring(machines: &[Sandbox; 3], servers: &mut [Served; 3]) {
     assert_eq!(ant.found("ledger"), ["ant11111", "bee11111", "cat11111"]);
     holds!(ant.acg("search ledger"), "session:bee11111@bee", "on bee", "session:cat11111@cat@bee", "on cat"; not "Partial");
     holds!(ant.acg("load turn:cat11111/1@cat@bee"), "Ask the cat.", "turn:cat11111/2@cat@bee");
+    holds!(ant.acg(r#"load op:get_session '{"id": "session:bee11111@bee"}'"#), "Ask the bee.");
     assert_eq!(ant.found("ledger --local"), ["ant11111"]);
 
     let _ = (servers[2].process.kill(), servers[2].process.wait());
@@ -66,6 +67,9 @@ fn a_remote_that_hangs_is_given_up_on_and_a_private_project_asks_none() {
     let _silent = TcpListener::bind(address).unwrap();
     ant.settings("timeouts: {remote: 1}\nprivate: diary");
     holds!(ant.acg("search ledger"), "ant11111", "without bee: it did not answer in time");
+    for project in ["diary", "/work/elsewhere"] {
+        holds!(ant.error(&format!("search ledger --project {project}")), "No project");
+    }
     ant.repository("diary", "https://example.com/acme/diary");
     holds!(ant.at("diary").acg("search -a ledger"), "ant11111"; not "Partial");
 }
@@ -76,7 +80,9 @@ fn a_principal_is_lent_a_remote_only_by_a_rule() {
     let [own, other] = [&ant, &bee].map(|sandbox| Served::start(sandbox, ""));
     ant.settings("timeouts: {remote: 60}");
     add(&ant, "bee", &other.url);
-    for (token, sees) in [("guest", false), ("friend --allow remote:bee", true)] {
+    for (token, sees) in
+        [("guest", false), ("friend --allow remote:bee", true), ("kin --allow remote:bee --deny harness:codex", false)]
+    {
         let token = ant.json(&format!("tokens add {token}"))["token"].take();
         let post = |name, arguments| own.post(token.as_str().unwrap(), name, &arguments).1.to_string();
         assert_eq!(post("search", json!({ "query": "ledger" })).contains("bee11111"), sees);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::holds;
 use crate::support::http::{self, Response};
-use crate::support::{Claude, Mcp, Sandbox, eventually};
+use crate::support::{Claude, Mcp, Sandbox, Served, eventually};
 
 fn matches(sandbox: &Sandbox) -> Vec<String> {
     let listed = sandbox.json("subscriptions")["subscriptions"][0]["matches"].take();
@@ -64,4 +64,14 @@ fn only_the_user_adds_a_webhook() {
     holds!(subscribe(json!({ "query": "zebra", "webhook": url })), "subscribe --webhook");
     holds!(subscribe(json!({ "query": "zebra" })), "Subscription 1");
     holds!(sandbox.error("subscribe zebra --webhook file:///hook"), "http://");
+}
+
+#[test]
+fn an_idle_server_tries_a_webhook_again() {
+    let (sandbox, (url, accepted)) = (Sandbox::new(), webhook(1));
+    sandbox.acg(&format!("subscribe zebra --webhook {url}"));
+    let server = Served::start(&sandbox, "");
+    Claude::new("aaaa1111").user("Feed the zebra").live().save(&sandbox);
+    server.owners("POST /sync").send().unwrap();
+    eventually("it arrives", || !accepted.lock().unwrap().is_empty());
 }

@@ -62,6 +62,10 @@ impl Rule {
 }
 
 impl Projects {
+    pub fn ids(&self) -> impl Iterator<Item = PlaceId> {
+        self.members.iter().map(|member| member.id)
+    }
+
     /// The places that `rules` name, with the rest of their projects.
     pub fn named_by(&self, rules: &[String], machine: &Machine) -> Result<HashSet<PlaceId>> {
         let mut named = HashSet::default();

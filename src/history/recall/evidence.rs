@@ -16,6 +16,7 @@ use crate::history::projects::path;
 use crate::search::TermSet;
 use crate::search::excerpt::{self, Quoter, Source};
 use crate::search::index::{Label, Snapshot};
+use crate::search::retrieve::Match;
 
 /// One more matching passage is considered for each this many bytes of room.
 const ROOM_PER_PASSAGE: usize = 160;
@@ -174,11 +175,7 @@ fn candidates(db: &Connection, index: &Snapshot, family: &Family, most: usize) -
         }
     };
     for (place, found) in family.passages.iter().take(most.max(1)).enumerate() {
-        let label = |label| index.label(found.passage, label) as usize;
-        let (turn, span) = match label(Label::Turn) {
-            0 => (StoredTurn::of_edit(db, label(Label::Start) as i64)?, 0..OPENING),
-            turn => (StoredTurn::get(db, turn as i64)?, label(Label::Start)..label(Label::End)),
-        };
+        let (turn, span) = source(db, index, found)?;
         let Some(turn) = turn else { continue };
         let relevance = (found.score / family.passages[0].score).powf(SHARPNESS);
         let lent = neighbours(db, &turn, if place < FOLLOWED { STEPS } else { 1 })?;
@@ -236,4 +233,13 @@ fn snap(text: &str, at: usize) -> usize {
     let before = &text[from..at];
     let start = before.rfind('\n').map(|end| end + 1).max(before.rfind(". ").map(|end| end + 2));
     start.map_or(if from == 0 { 0 } else { at }, |start| from + start)
+}
+
+/// A passage's turn, unless that has gone, and its place in it.
+pub fn source(db: &Connection, index: &Snapshot, found: &Match) -> Result<(Option<StoredTurn>, Range<usize>)> {
+    let label = |label| index.label(found.passage, label) as usize;
+    Ok(match label(Label::Turn) {
+        0 => (StoredTurn::of_edit(db, label(Label::Start) as i64)?, 0..OPENING),
+        turn => (StoredTurn::get(db, turn as i64)?, label(Label::Start)..label(Label::End)),
+    })
 }

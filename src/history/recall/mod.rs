@@ -29,6 +29,7 @@ use crate::ids::Id;
 use crate::search::Query;
 use crate::search::excerpt::Quoter;
 use crate::search::index::Snapshot;
+use crate::search::rerank::Reranker;
 use crate::search::vectors::Meaning;
 use crate::settings::Weights;
 use crate::text;
@@ -49,6 +50,7 @@ pub struct Question<'a> {
     pub query: &'a Query,
     pub cues: &'a Cues,
     pub meaning: Option<&'a Meaning<'a>>,
+    pub reranker: Option<&'a Reranker<'a>>,
     pub weights: &'a Weights,
     pub scope: &'a Scope,
     /// Other projects are searched too, at a discount.

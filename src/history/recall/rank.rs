@@ -3,11 +3,13 @@
 use rusqlite::Connection;
 
 use super::judge::Judge;
-use super::{Question, by_meaning, by_words};
+use super::{Question, by_meaning, by_words, evidence};
 use crate::error::Result;
 use crate::history::projects::PlaceId;
+use crate::models::Document;
 use crate::search::feedback::Nudges;
 use crate::search::index::{Label, Snapshot};
+use crate::search::rerank::RERANKED;
 use crate::search::retrieve::{Match, Matches, rarity};
 use crate::search::{Query, TermSet};
 use crate::time::Moment;
@@ -63,6 +65,16 @@ pub fn rank(db: &Connection, index: &Snapshot, question: &Question, judge: &Judg
     }
     let nudges = Nudges::<u32>::load(db, query, question.weights.feedback)?;
     nudge(index, question, &nudges, &mut families);
+    if let Some(reranker) = question.reranker {
+        let best = families.len().min(RERANKED);
+        let document = |family: &Family| {
+            let (turn, span) = evidence::source(db, index, &family.passages[0])?;
+            Ok(Document { text: turn.map(|turn| turn.text).unwrap_or_default(), windows: vec![span] })
+        };
+        let documents: Vec<_> = families[..best].iter().map(document).collect::<Result<_>>()?;
+        reranker.rescore(&mut families[..best], &documents, |family| &mut family.score);
+        families[..best].sort_by(|a, b| b.score.total_cmp(&a.score));
+    }
     families.truncate(question.limit);
 
     let fits = |families: &[Family]| families.first().is_some_and(|best| fits(index, question, query, &matches, best));

@@ -48,8 +48,7 @@ impl Roots {
                    UNION SELECT cwd FROM places WHERE evidence IN ('repository', 'plain')";
         let mut projects: Vec<String> = db.map(|db| db.column(sql, [])).transpose()?.unwrap_or_default();
         let here = env::current_dir().ok().map(|here| path::of(&projects::checkout(&here, machine).unwrap_or(here)));
-        let rules = settings.private.iter().chain(&settings.exclude);
-        let guarded: Vec<_> = rules.map(|rule| path::of(&machine.expand(rule.trim()))).collect();
+        let guarded: Vec<_> = settings.guarded().iter().map(|rule| path::of(&machine.expand(rule.trim()))).collect();
         projects.extend(guarded.iter().filter(|rule| Path::new(rule).is_absolute()).cloned().chain(here));
         projects.sort();
         projects.dedup();

@@ -8,18 +8,21 @@ use std::time::Duration;
 use rusqlite::Connection;
 use starship_battery::{Manager, State};
 
-use super::Gateway;
+use super::{Border, Gateway};
 use crate::catalog::{self, Index};
 use crate::error::Result;
-use crate::history;
-use crate::models::{Embedder, Model, Pace};
+use crate::history::{self, forget};
+use crate::models::hosted::{Job, Vendors};
+use crate::models::{Embedder, Engine, Model, Pace};
 use crate::settings::Settings;
-use crate::store::{Lock, database};
+use crate::store::{Home, Lock, Machine, database};
 
 /// Turns come in bursts, and keyword search has them meanwhile.
 const GATHER: Duration = Duration::from_secs(1);
 /// On battery, only so few are worth it.
 const A_TRICKLE: usize = 200;
+/// More than this is paid for only by a backfill, which shows the cost first.
+const UNASKED: usize = 2000;
 /// Between batches, so that a backfill that waits for the lock gets it.
 const BREATHER: Duration = Duration::from_millis(100);
 
@@ -28,6 +31,8 @@ pub struct Embedding<'a> {
     pub cards: &'a Index,
     pub model: &'a Model,
     pub pace: Pace,
+    pub machine: &'a Machine,
+    pub home: &'a Home,
 }
 
 pub struct Backlog {
@@ -53,9 +58,11 @@ impl Embedding<'_> {
 
     /// Says how many it embedded, which is none only when none wait. Cards are few, so they come first.
     pub fn next_batch(&self, backlog: &mut Backlog, embedder: &Embedder, lock: &Lock) -> Result<usize> {
-        let embed = |texts: &[&str]| embedder.passages(texts, self.pace);
-        match backlog.cards.next_batch(self.db, self.cards, self.model, embed)? {
-            0 => history::embedding::next_batch(self.db, self.model, embed, lock),
+        // A project may be made private while a backfill runs.
+        let border = Border::new(self.db, self.machine, &Settings::read(&self.home.settings())?, &self.model.engine);
+        let means = (self.model, embedder, self.pace);
+        match backlog.cards.next_batch(self.db, self.cards, means, |scope, file| border.passes_card(scope, file))? {
+            0 => history::embedding::next_batch(self.db, means, |session| border.passes_session(session), lock),
             cards => Ok(cards),
         }
     }
@@ -92,7 +99,6 @@ impl Gateway {
                 thread::sleep(GATHER);
                 let heard: Vec<_> = news.try_iter().chain([first]).collect();
                 gateway.write_log();
-                // A search meets the same failure, and reports it.
                 let _ = gateway.embed_waiting(heard.contains(&News::Cards));
             }
         });
@@ -100,20 +106,43 @@ impl Gateway {
 
     fn embed_waiting(&self, with_cards: bool) -> Result<()> {
         let (db, settings) = (&database::open(&self.home)?, Settings::read(&self.home.settings())?);
-        let Some(model) = &Model::find(db, &settings.embedder)?.filter(|_| settings.semantic) else { return Ok(()) };
-        let embedding = Embedding { db, cards: &Index::open(&self.home)?, model, pace: Pace::Background };
+        let machine = &Machine::survey(self.user_home.clone(), &settings, db)?;
+        let hosted =
+            Vendors::new(&self.home, &settings.hosted, &forget::redactor(db, &settings)?)?.chosen(Job::Embedder);
+        let hosted = hosted.ok().flatten().map(|service| Engine::Hosted(service.into()));
+        // The local model is what a search falls back on.
+        for engine in [Engine::Local(settings.embedder.clone())].into_iter().chain(hosted).filter(|_| settings.semantic)
+        {
+            if let Some(model) = &Model::find(db, &engine)? {
+                let (cards, home) = (&Index::open(&self.home)?, &self.home);
+                // A search meets the same failure, and reports it.
+                let _ = self.embed_with(
+                    &Embedding { db, cards, model, pace: Pace::Background, machine, home },
+                    &settings,
+                    with_cards,
+                );
+            }
+        }
+        database::settle(db)
+    }
+
+    fn embed_with(&self, embedding: &Embedding, settings: &Settings, with_cards: bool) -> Result<()> {
+        let Embedding { db, model, .. } = *embedding;
         let mut backlog = embedding.backlog(with_cards)?;
         let mut left = backlog.len();
+        if left > UNASKED && model.engine.service().is_some_and(|service| service.price > 0.0) {
+            return Ok(());
+        }
         while left > 0 && (left <= A_TRICKLE || !is_on_battery()) {
             // Whoever has the lock goes on until no turn waits.
             let patience = if backlog.cards.len() > 0 { GATHER * 10 } else { Duration::ZERO };
             let Some(lock) = Lock::try_for(&self.home.lock("embedding"), patience)? else { break };
-            embedding.next_batch(&mut backlog, &*self.resident.get(model, settings.timeouts.model)?, &lock)?;
+            embedding.next_batch(&mut backlog, &self.resident.get(model, settings.timeouts.model)?, &lock)?;
             drop(lock);
             thread::sleep(BREATHER);
             left = backlog.cards.len() + history::embedding::waiting(db, model, A_TRICKLE as u32 + 1)?;
         }
-        database::settle(db)
+        Ok(())
     }
 }
 

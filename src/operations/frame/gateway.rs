@@ -80,6 +80,8 @@ pub struct Caller {
     pub progress: Arc<dyn Fn(Work, u64, u64) + Send + Sync>,
     /// Sends the user to an address.
     pub browse: fn(&str),
+    /// Tells the user something before the work begins.
+    pub warn: fn(&str),
 }
 
 impl Caller {
@@ -97,6 +99,7 @@ impl Caller {
             consent: Consent::None,
             progress: Arc::new(|_, _, _| {}),
             browse: |_| {},
+            warn: |_| {},
         }
     }
 }
@@ -170,7 +173,11 @@ impl Gateway {
             outcome = attempt(&connections);
         }
         self.release(connections);
-        outcome
+        outcome.map_err(|error| match error {
+            // The cause names the owner's files, and may quote their settings.
+            Error::Malformed { .. } | Error::Io { .. } if caller.principal.is_some() => Error::Withheld,
+            other => other,
+        })
     }
 
     /// For what needs the database and no caller.

@@ -1,5 +1,6 @@
 //! What every operation is made of, and what runs it.
 
+mod border;
 mod context;
 mod embedding;
 mod entry;
@@ -9,6 +10,7 @@ mod reply;
 pub mod schema;
 mod usage_log;
 
+pub use border::Border;
 pub use context::Context;
 pub use embedding::Embedding;
 pub use entry::{Effect, Entry, Operation};

@@ -17,6 +17,9 @@ use crate::history::decisions::Decision;
 use crate::history::projects::Scope;
 use crate::history::sync::{A_MOMENT, Round};
 use crate::ids::{CardId, Harness, Kind, Occasion};
+use crate::models::hosted::{Job, Vendors};
+use crate::redact::Redactor;
+use crate::settings::Settings;
 use crate::text;
 use crate::time::{Moment, Period};
 use told::Told;
@@ -52,6 +55,11 @@ struct Situation<'a> {
 }
 
 impl Gateway {
+    pub fn has_hosted_judge(&self) -> Result<bool> {
+        let hosting = Settings::read(&self.home.settings())?.hosted;
+        Ok(Vendors::new(&self.home, &hosting, &Redactor::default())?.chosen(Job::Judge)?.is_some())
+    }
+
     pub fn hook(&self, caller: &Caller, happening: &Happening) -> Result<Hooked> {
         if happening.occasion == Occasion::Prompt && !prompt::is_request(&happening.prompt) {
             return Ok(Hooked::default());

@@ -1,5 +1,7 @@
 //! On a prompt: the earlier sessions that were about the same thing, and who last changed the files that it names.
 
+use std::time::{Duration, Instant};
+
 use foldhash::HashSet;
 
 use super::{Situation, quoted, some_files, source};
@@ -8,6 +10,7 @@ use crate::history::Role;
 use crate::history::archive::{ActionFilter, SessionFilter, StoredAction, StoredTurn};
 use crate::history::projects::path;
 use crate::history::recall::{self, Cues, Question};
+use crate::models::hosted::Job;
 use crate::search::Query;
 use crate::text;
 use crate::time::Period;
@@ -19,6 +22,11 @@ const QUOTED: usize = 200;
 /// What follows this much of a prompt is something pasted, or detail.
 const OPENING: usize = 1200;
 const SHORT: usize = 200;
+/// Vendors get this much of a hook's time.
+const WITH_A_JUDGE: Duration = Duration::from_secs(6);
+const WITHOUT: Duration = Duration::from_millis(600);
+/// Past "a little".
+const USEFUL: f32 = 0.6;
 const FILES_TRIED: usize = 6;
 const EDITS_SEEN: usize = 40;
 
@@ -41,15 +49,20 @@ fn sessions(it: &mut Situation, text: &str) -> Result<Vec<String>> {
     if scope.within().0.is_empty() {
         return Ok(Vec::new());
     }
-    let model = cx.model()?;
+    let (model, judge) = (cx.model(true)?, cx.hosted(Job::Judge, None)?);
+    let until = Instant::now() + if judge.is_some() { WITH_A_JUDGE } else { WITHOUT }.min(cx.settings.timeouts.vendor);
+    // A vendor is given all of it, since a secret may straddle the end of its opening.
+    let whole = it.happening.prompt.trim();
+    let is_hosted = model.as_ref().is_some_and(|model| model.engine.service().is_some());
     // It is opened while the model loads.
     cx.read_index(|_| Ok(()))?;
-    let meaning = cx.meaning(model.as_ref(), text)?;
+    let meaning = cx.meaning(model.as_ref(), if is_hosted { whole } else { text }, until)?;
     let question = Question {
         text,
         query: &subject(text),
         cues: &Cues::default(),
         meaning: meaning.as_ref(),
+        reranker: None,
         weights: &cx.settings.ranking,
         scope,
         prefers_project: false,
@@ -63,6 +76,11 @@ fn sessions(it: &mut Situation, text: &str) -> Result<Vec<String>> {
     };
     let mut related = cx.read_index(|index| recall::related(cx.db, index, &question))?.unwrap_or_default();
     related.retain(|(session, _)| it.is_other(session));
+    if let Some(judge) = judge {
+        let requests: Vec<_> = related.iter().map(|(_, it)| judge.scrubber.window(&it.text, 0..OPENING)).collect();
+        let mut scores = cx.or_local(judge.judge_usefulness(whole, &requests, until))?.into_iter().flatten();
+        related.retain(|_| scores.next().is_none_or(|score| score >= USEFUL));
+    }
     let mut lines = Vec::new();
     for (session, request) in related.iter().take(MOST).filter(|(session, _)| it.told.is_news(&session.native_id)) {
         let since = Period { start: request.at, ..Period::ALWAYS };

@@ -6,6 +6,7 @@ use crate::catalog::usage::Verb;
 use crate::error::{Result, refuse};
 use crate::ids::{CardId, Id, Kind};
 use crate::operations::assets::Opening;
+use crate::operations::sharing::federation;
 use crate::operations::{Any, Context, Effect, Entry, Operation, carded, servers};
 
 /// Run an op, such as op:sync, or a tool of a proxied server. The only tool that changes anything.
@@ -30,7 +31,7 @@ impl Operation for Call {
     fn run(self, cx: &Context) -> Result<Any> {
         match cx.resolve(&self.id)? {
             Id::Card(id) if id.kind == Kind::Op => {
-                cx.logged(Verb::Call, &id, operation(cx, &id)?.run(cx, &self.args.into()))
+                cx.logged(Verb::Call, &id, federation::run(cx, operation(cx, &id)?, &self.args.into()))
             }
             Id::Card(id) if id.kind == Kind::Tool => servers::relay(cx, &id, self.args).map(Any::new),
             Id::Card(id) if id.kind == Kind::Server => {

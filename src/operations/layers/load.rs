@@ -10,6 +10,7 @@ use crate::ids::{Id, Kind};
 use crate::operations::assets::{LoadRecipe, Opening};
 use crate::operations::graph::GetRelated;
 use crate::operations::past::{GetContext, GetSession};
+use crate::operations::sharing::federation;
 use crate::operations::{Any, Context, Effect, Operation, schema};
 
 /// The content of an id: a skill or document, the steps to activate a server, the turns around a hit, or a read-only
@@ -57,7 +58,7 @@ impl Load {
                 if operation.effect != Effect::Read {
                     refuse!("{id} changes something, so it is run with call, not load.");
                 }
-                operation.run(cx, &self.args.into())
+                federation::run(cx, operation, &self.args.into())
             }
             Id::Card(id) => {
                 let opening: Opening = arguments(&self.args.into())?;

@@ -12,6 +12,7 @@ use crate::eval::{Arm, Case, Figures, Observed, Scores, beir, mined};
 use crate::history::archive::Session;
 use crate::history::projects::Scope;
 use crate::models::Model;
+use crate::models::hosted::{self, Component, Job};
 use crate::operations::layers::{Corpus, Filters, Search};
 use crate::operations::past::{Narrowing, session_of};
 use crate::operations::{Caller, Context, Effect, Gateway, Operation, Reply, Work};
@@ -48,13 +49,19 @@ impl Operation for Eval {
         let read = text::list(self.questions.iter().chain(&self.manifest).map(String::as_str).chain(["all history"]));
         cx.confirm(format!("Measure search, reading {read}?"), "acg eval".into())?;
         let path = |typed: &String| cx.caller.cwd.join(cx.machine.expand(typed));
-        let model = Model::find(cx.db, &cx.settings.embedder)?.filter(|_| cx.settings.semantic);
+        // A collection is embedded afresh, which is done only here.
+        let is_collection = self.questions.as_ref().map(path).is_some_and(|it| it.is_dir());
+        let hosted = Some(cx.engine()?).filter(|engine| engine.service().is_some() && !is_collection);
+        let engines = [cx.local_engine()].into_iter().chain(hosted).filter(|_| cx.settings.semantic);
+        let models: Vec<_> = engines.filter_map(|it| Model::find(cx.db, &it).transpose()).collect::<Result<_>>()?;
+        let is_at_hand = |name: &&str| !is_collection && matches!(cx.hosted(Job::Reranker, Some(name)), Ok(Some(_)));
+        let rerankers: Vec<_> = Component::all(Job::Reranker).map(|it| it.name).filter(is_at_hand).collect();
         let arms = match self.manifest.as_ref().map(path) {
-            Some(manifest) => Arm::read(&manifest, cx.settings.ranking, model.is_some())?,
-            None => Arm::usual(cx.settings.ranking, model.is_some()),
+            Some(manifest) => Arm::read(&manifest, cx.settings.ranking, !models.is_empty())?,
+            None => Arm::usual(cx.settings.ranking, &models, &rerankers),
         };
         if let Some(arm) = arms.iter().find(|arm| arm.semantic) {
-            let Some(model) = &model else {
+            let Some(model) = models.first() else {
                 refuse!(
                     "Arm `{}` needs vectors. Run `acg backfill`, with `semantic` not off in the settings.",
                     arm.name
@@ -64,7 +71,7 @@ impl Operation for Eval {
         }
         let mut skipped = Vec::new();
         let report = match self.questions.as_ref().map(path) {
-            Some(folder) if folder.is_dir() => self.on_collection(cx, &folder, model.as_ref(), &arms, &mut skipped),
+            Some(folder) if folder.is_dir() => self.on_collection(cx, &folder, models.first(), &arms, &mut skipped),
             file => {
                 cx.syncer().all()?;
                 let scope = cx.scope(Some("*"))?;
@@ -105,7 +112,7 @@ impl Eval {
         let report = gateway.enter(&caller, |inner| {
             inner.catalog()?;
             if let Some(model) = model.filter(|_| arms.iter().any(|arm| arm.semantic)) {
-                backfill::embed(inner, &model.folder, &*cx.embedder(model)?)?;
+                backfill::embed(inner, &model.engine, &model.folder, &cx.embedder(model)?)?;
             }
             self.measure(inner, &cases, arms)
         });
@@ -116,7 +123,7 @@ impl Eval {
     fn measure(&self, cx: &Context, cases: &[Case], arms: &[Arm]) -> Result<Report> {
         let mut rows = Vec::new();
         for (n, arm) in arms.iter().enumerate() {
-            let mut scored = Vec::new();
+            let (mut scored, before) = (Vec::new(), hosted::spent());
             for case in cases {
                 scored.push((case, Scores::of(case, &self.ask(cx, case, arm)?)));
                 (cx.caller.progress)(
@@ -130,6 +137,7 @@ impl Eval {
             detailed().for_each(|(case, scores)| kinds.entry(case.kind.clone()).or_default().push(scores));
             rows.push(Row {
                 arm: arm.name.clone(),
+                dollars: hosted::spent() - before,
                 all: Figures::of(scored.iter().map(|(_, scores)| scores)),
                 kinds: kinds
                     .into_iter()
@@ -146,6 +154,8 @@ impl Eval {
         let filters = Filters {
             kind: case.card_kind,
             semantic: arm.semantic,
+            embeds_here: arm.local,
+            rerank: Some(arm.rerank.clone()),
             prefer_project: arm.prefer_project,
             previous: case.previous.clone(),
             history: Narrowing::to_rows(case.past.clone()),
@@ -155,7 +165,11 @@ impl Eval {
         let project = Some(case.project.clone().unwrap_or("*".into()));
         let search = Search { query: case.query.clone(), r#in: corpus, project, limit: None, filters };
         let started = Instant::now();
-        let answer = cx.without_notes(|| search.answer(cx, &arm.weights))?;
+        let (answer, notes) = cx.with_own_notes(|| search.answer(cx, &arm.weights));
+        if let Some(failure) = notes.iter().find(|note| note.starts_with("Local result")) {
+            cx.note(format!("Arm {} is not measured fairly. {failure}", arm.name));
+        }
+        let answer = answer?;
         let (reply, took) = (answer.to_string(), started.elapsed());
         Ok(Observed::read(&serde_json::json!(answer), reply, took))
     }
@@ -193,6 +207,8 @@ pub struct Report {
 #[derive(Serialize)]
 struct Row {
     arm: String,
+    /// As the vendors counted, for all of its questions.
+    dollars: f64,
     all: Figures,
     kinds: BTreeMap<String, Figures>,
     misses: Vec<String>,
@@ -214,6 +230,9 @@ impl fmt::Display for Report {
             }
         }
         out.write_str(&text::table(&table))?;
+        for row in self.arms.iter().filter(|row| row.dollars > 0.0) {
+            write!(out, "\n{} cost {}.", row.arm, text::dollars(row.dollars))?;
+        }
         let missed = self.arms.iter().filter(|row| !row.misses.is_empty());
         missed.into_iter().try_for_each(|row| writeln!(out, "\nMissed by {}: {}", row.arm, row.misses.join(" ")))
     }

@@ -44,6 +44,7 @@ impl Operation for Synchronise {
         cx.gateway.deliver()?;
         let cards = cx.refresh_catalog(if self.rebuild { Depth::Rewrite } else { Depth::Sync })?;
         cx.note_unreadable()?;
+        crate::operations::upkeep::telemetry::send(cx)?;
         Ok(Report { history: Some(history), cards, problems: cx.catalog_problems()? })
     }
 }

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::remotes::{Miss, Remote};
 use crate::error::{Error, Result, refuse};
-use crate::history::projects::{Reach, path};
+use crate::history::projects::{Place, Projects, Reach, path};
 use crate::operations::{Any, Context, Effect, Entry, Gateway, Operation, Relay, Reply, layers, schema};
-use crate::settings::About;
+use crate::settings::{About, Rule};
 use crate::store::database::Sql;
 use crate::text;
 
@@ -48,7 +48,9 @@ fn remotes(cx: &Context) -> Result<Vec<(String, Remote)>> {
             .is_none_or(|it| names(it.allowed(About::Remote), name) && !names(it.denied(About::Remote), name))
     };
     // Limits on projects and sessions cannot be held on another machine's.
+    let limits_history = |rule: &Rule| matches!(rule.about, About::Project | About::Harness | About::Session);
     let is_limited = !cx.profiles.project_limits().is_empty()
+        || cx.rules.iter().flat_map(|rules| rules.allow.iter().chain(&rules.deny)).any(limits_history)
         || cx.caller.relay.as_ref().is_some_and(|it| it.via.len() >= MOST_HOPS - 1);
     Ok(Remote::all(cx.home)?.into_iter().filter(|(name, _)| !is_limited && may_ask(name)).collect())
 }
@@ -61,6 +63,7 @@ pub fn run(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
         .and_then(|id| id.trim().rsplit_once('@'));
     match afar {
         Some((id, name)) if entry.effect == Effect::Read => open(cx, entry, arguments, id, name),
+        Some((_, name)) => refuse!("That is on {name}, and can only be read from here."),
         _ if entry.name == layers::Search::NAME => search(cx, entry, arguments),
         _ => entry.run(cx, arguments),
     }
@@ -70,6 +73,9 @@ fn open(cx: &Context, entry: &Entry, arguments: &Value, id: &str, name: &str) ->
     let Some((_, remote)) = remotes(cx)?.into_iter().find(|(known, _)| known == name) else {
         refuse!("There is no remote `{name}`.")
     };
+    if cx.is_in_private_project()? {
+        refuse!("No other machine is asked from inside a private project.");
+    }
     let mut arguments = arguments.clone();
     arguments["id"] = id.into();
     let mut json = remote.ask(entry.name, &arguments, &relay(cx)?).map_err(|miss| match miss {
@@ -152,7 +158,19 @@ fn for_others(cx: &Context, asked: &layers::Search) -> Result<Option<Value>> {
             if key.starts_with('/') || key.contains(':') { path::last(key) } else { key }.into()
         }
         Ok(_) => "*".into(),
-        Err(_) => asked.project.clone().into(),
+        Err(_) => {
+            let name = asked.project.as_deref().unwrap_or_default().trim();
+            let there = Projects::load(cx.db, Some(Place::inspect(&format!("/{name}"), &cx.machine)))?;
+            let guarded = cx.settings.guarded();
+            if name.starts_with(['/', '~', '.'])
+                || name.contains([':', '\\'])
+                || guarded.iter().any(|it| it == name)
+                || there.names_here(&guarded, &cx.machine)?
+            {
+                return Ok(None);
+            }
+            name.into()
+        }
     };
     question["query"] = cx.redactor.redact(&asked.query).into_owned().into();
     Ok(Some(question))
@@ -173,8 +191,7 @@ fn merge(cx: &Context, local: Option<Any>, replies: &[Value], limit: usize) -> A
     let cards: String =
         cards.map(|card| format!("{} - {}\n", word(&card["id"], 100), word(&card["description"], 140))).collect();
     let opening = if is_strong { "From" } else { "No strong match. Nearest leads from" };
-    let text =
-        format!("{cards}{opening} {}, as {}:\n", text::count(replies.len() + 1, "machine"), text::QUOTED_HISTORY);
+    let text = format!("{cards}{opening} this and other machines, as {}:\n", text::QUOTED_HISTORY);
     let text = hits
         .iter()
         .enumerate()

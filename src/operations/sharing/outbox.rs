@@ -14,6 +14,7 @@ use crate::history::subscriptions::{self, Subscription};
 use crate::operations::Gateway;
 use crate::store::Lock;
 use crate::time::Moment;
+use crate::web;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LEAST_WAIT: Duration = Duration::from_secs(1);
@@ -45,7 +46,7 @@ impl Gateway {
     }
 
     /// Starts the thread that sends for a server. It is woken by the channel, and by the time of a retry.
-    pub(in crate::operations) fn deliver_behind(self: &Arc<Self>) -> Sender<()> {
+    pub fn deliver_behind(self: &Arc<Self>) -> Sender<()> {
         let ((sender, news), gateway) = (mpsc::channel(), Arc::clone(self));
         thread::spawn(move || {
             let mut wait = Duration::MAX;
@@ -69,7 +70,7 @@ fn post(
     let session =
         json!({ "id": session.id, "harness": session.harness, "project": session.project, "branch": session.branch });
     let body = json!({ "id": row, "subscription": subscription.id, "query": subscription.query, "session": session, "turn": turn });
-    let request = super::client().map_err(|error| error.to_string())?.post(address).timeout(TIMEOUT).json(&body);
-    let status = request.send().map_err(super::cause)?.status();
+    let request = web::client().map_err(|error| error.to_string())?.post(address).timeout(TIMEOUT).json(&body);
+    let status = request.send().map_err(web::cause)?.status();
     if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
 }

@@ -13,6 +13,7 @@ use crate::error::{Error, Result, refuse};
 use crate::operations::{Context, Effect, Operation, Relay, Reply, Said};
 use crate::store::{Home, Lock, file};
 use crate::text;
+use crate::web;
 
 pub const VIA: &str = "acg-via";
 pub const PATIENCE: &str = "acg-patience-ms";
@@ -54,12 +55,12 @@ impl Remote {
     }
 
     pub fn ask(&self, operation: &str, arguments: &Value, Relay { via, patience }: &Relay) -> Result<Value, Miss> {
-        let client = super::client().map_err(|error| Miss::Failed(error.to_string()))?;
+        let client = web::client().map_err(|error| Miss::Failed(error.to_string()))?;
         // It has to give up on its own remotes in time to answer.
         let inner = (patience.as_millis() * 2 / 3).to_string();
         let request = client.post(format!("{}/v1/{operation}", self.url)).bearer_auth(&self.token).timeout(*patience);
         let response = request.header(VIA, via.join(",")).header(PATIENCE, inner).json(arguments).send();
-        let response = response.map_err(|error| Miss::Failed(super::cause(error)))?;
+        let response = response.map_err(|error| Miss::Failed(web::cause(error)))?;
         let status = response.status();
         let reply: Value =
             serde_json::from_reader(std::io::BufReader::new(response.take(LARGEST_REPLY))).unwrap_or_default();
@@ -107,7 +108,7 @@ impl Operation for AddRemote {
         if self.name.is_empty() || !self.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
             return Err(Error::Arguments("A remote's name has only letters, digits and hyphens.".into()));
         }
-        super::address(&self.url)?;
+        web::address(&self.url)?;
         let token = self.secret.split_whitespace().next().unwrap_or_default().into();
         let remote = Remote { url: self.url.trim_end_matches('/').into(), token };
         if let Some(trouble) = remote.trouble(&super::federation::relay(cx)?) {

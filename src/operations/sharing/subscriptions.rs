@@ -14,6 +14,7 @@ use crate::operations::{Caller, Context, Effect, Operation, Reply, Said, Surface
 use crate::search::Query;
 use crate::text;
 use crate::time::Moment;
+use crate::web;
 
 /// For each principal.
 const MOST: usize = 100;
@@ -46,7 +47,7 @@ impl Operation for Subscribe {
         let webhook = self.webhook.filter(|address| !address.is_empty());
         if let Some(address) = &webhook {
             cx.only_typed("subscribe --webhook")?;
-            super::address(address)?;
+            web::address(address)?;
         }
         if Query::parse(&self.query).terms.is_empty() || self.query.len() > LONGEST_QUERY {
             return Err(Error::Arguments(format!("The query needs a word, and has at most {LONGEST_QUERY} bytes.")));
@@ -143,7 +144,7 @@ impl Listed {
         });
         let (unsent, error) = subscription.outbox(cx.db)?;
         Ok(Self {
-            webhook: subscription.webhook.as_deref().and_then(|it| Some(super::address(it).ok()?.host_str()?.into())),
+            webhook: subscription.webhook.as_deref().and_then(|it| Some(web::address(it).ok()?.host_str()?.into())),
             unsent,
             error: matches.as_ref().err().map(Error::to_string).or(error),
             matches: matches.unwrap_or_default(),

@@ -81,6 +81,9 @@ impl Operation for AddToken {
         })?;
         let token = format!("acg_{}", text::secret());
         cx.db.run("INSERT INTO tokens VALUES (?, ?, ?, ?)", (name, &principal, text::sha256(&token), Moment::now()))?;
+        if !cx.settings.private.is_empty() {
+            cx.note("No token is shown a private project, whatever its rules.");
+        }
         Ok(Made { token, principal })
     }
 }

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use crate::error::Result;
 use crate::ids::named;
 use crate::operations::{Context, Effect, Operation, Reply};
+use crate::settings::Hosting;
 use crate::store::{Home, Machine};
 use crate::{text, yaml};
 
 /// They name what agents are not to know of.
-const PRIVATE: &[&str] = &["access", "exclude", "private", "redact", "sources", "workspaces"];
+const PRIVATE: &[&str] = &["access", "exclude", "hosted", "private", "redact", "sources", "telemetry", "workspaces"];
 const VARIABLES: &[&str] = &["ACG_HOOK_SECONDS", "HF_ENDPOINT", "HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE"];
 
 named! {
@@ -88,8 +89,9 @@ impl Operation for Config {
                 if Machine::moved_by_environment().any(|it| it == *moved) { Origin::Environment } else { stored };
             add(&format!("relocations.{}", moved.0), machine.tilde(&moved.1).into(), origin);
         }
-        for (name, value) in VARIABLES.iter().filter_map(|name| Some((name, env::var(name).ok()?))) {
-            add(name, cx.redactor.redact(&value).into(), Origin::Environment);
+        for name in VARIABLES.iter().copied().chain(Hosting::VARIABLES.map(|(name, _)| name)) {
+            let origin = if env::var_os(name).is_some() { Origin::Environment } else { Origin::File };
+            cx.home.key(name).iter().for_each(|value| add(name, cx.redactor.redact(value).into(), origin));
         }
         Ok(InEffect { file: machine.tilde(&cx.home.settings()), settings })
     }

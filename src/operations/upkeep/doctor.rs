@@ -10,6 +10,7 @@ use crate::history::embedding;
 use crate::history::sync::{self, SourceSummary};
 use crate::ids::{Client, Harness, Kind};
 use crate::models::Model;
+use crate::models::hosted::Job;
 use crate::operations::sharing::ListRemotes;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::setup::{Action, Ledger, Owner, Program, Step, Wishes};
@@ -81,7 +82,7 @@ impl Operation for Doctor {
         let mut findings = Vec::new();
         for (name, check) in CHECKS {
             let mut area = Area::default();
-            if let Err(error) = cx.without_notes(|| check(cx, &mut area)) {
+            if let Err(error) = cx.with_own_notes(|| check(cx, &mut area)).0 {
                 area.problem(error, "Mend that, and run `acg doctor` again.");
             }
             findings.extend(area.0.into_iter().map(|(text, fix)| Finding {
@@ -185,7 +186,7 @@ fn index(cx: &Context, area: &mut Area) -> Result<()> {
 }
 
 fn vectors(cx: &Context, area: &mut Area) -> Result<()> {
-    match Model::find(cx.db, &cx.settings.embedder)? {
+    match Model::find(cx.db, &cx.engine().unwrap_or(cx.local_engine()))? {
         _ if !cx.settings.semantic => area.fine("off, by `semantic: false`"),
         None => area.fine("none, so search is by keyword; `acg backfill` adds meaning"),
         Some(model) => match cx.embedder(&model) {
@@ -198,6 +199,14 @@ fn vectors(cx: &Context, area: &mut Area) -> Result<()> {
 
 fn keys(cx: &Context, area: &mut Area) -> Result<()> {
     let (state, keys) = (cx.home.state(), cx.home.keys());
+    for job in [Job::Embedder, Job::Reranker, Job::Judge] {
+        match cx.vendors()?.chosen(job) {
+            Ok(service) => {
+                service.iter().for_each(|it| area.fine(format!("the {job} is {} at {}", it.model, it.host())))
+            }
+            Err(error) => area.problem(error, "Mend that, or remove the pin."),
+        }
+    }
     if crate::store::file::is_shared(&keys) {
         let fix = format!("Run `chmod 600 {}`.", text::shell_word(&keys.to_string_lossy()));
         area.problem(format!("other accounts may read the keys in {}", cx.machine.tilde(&keys)), fix);

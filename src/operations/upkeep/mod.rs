@@ -2,6 +2,8 @@
 
 mod config;
 mod doctor;
+pub(super) mod telemetry;
 
 pub use config::Config;
 pub use doctor::Doctor;
+pub use telemetry::{SetTelemetry, ShowTelemetry};

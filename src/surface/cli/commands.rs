@@ -18,6 +18,7 @@ const GROUPS: &[(&str, &str)] = &[
     ("servers", "List and switch MCP servers."),
     ("recipes", "Save and load bundles of cards."),
     ("git-hooks", "Sync after each commit in this repository."),
+    ("telemetry", "Send counts to an address of your choice. It is off."),
     ("tokens", "Let others read through `acg serve`, by rules."),
     ("remotes", "Search other machines' gateways too."),
 ];

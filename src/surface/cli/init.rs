@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::dialogue::Dialogue;
 use super::own::Init;
 use super::{Invocation, terminal};
-use crate::error::{At, Result};
+use crate::error::{At, Result, refuse};
 use crate::history::sync::Preview;
+use crate::models::hosted::{PROXY_KEY, Vendor};
 use crate::operations::{Answer, Entry, Gateway};
 use crate::settings::Settings;
 use crate::setup::{Ledger, Owner, Plan, Step, Wishes};
@@ -132,12 +133,44 @@ impl Init {
         Wishes { machine, home }.plan(ledger)
     }
 
+    /// A key in the environment is stored only at the user's word. `--yes` is none.
+    fn offer_keys(&self, call: &Invocation, gateway: &Gateway, dialogue: &mut Dialogue) -> Result<()> {
+        let variables = [("voyage", Vendor::Voyage.key()), ("typesafe", Vendor::Typesafe.key()), ("proxy", PROXY_KEY)];
+        if let Some(other) = self.use_key.iter().find(|name| variables.iter().all(|(vendor, _)| vendor != name)) {
+            refuse!("--use-key takes voyage, typesafe or proxy, and not `{other}`.");
+        }
+        for (vendor, variable) in variables {
+            let question =
+                format!("{variable} is set. Store it, and send scrubbed history to {vendor} to improve search?");
+            let is_offered = || dialogue.asks && !gateway.home.stored_keys().contains_key(variable);
+            match (gateway.home.key(variable), self.use_key.iter().any(|name| name == vendor)) {
+                (None, true) => {
+                    refuse!("{variable} is not set. `acg models key {vendor}` reads a key from standard input.")
+                }
+                (Some(key), is_named) if is_named || is_offered() && terminal::confirm(&question) => {
+                    let arguments = json!({ "vendor": vendor, "secret": key });
+                    tell(dialogue, vendor, call.operate(gateway, Entry::named("set_key"), &arguments)?)?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     fn offer_model(&self, call: &Invocation, gateway: &Gateway, dialogue: &mut Dialogue) -> Result<()> {
+        self.offer_keys(call, gateway, dialogue)?;
         let status = call.operate(gateway, Entry::named("models"), &json!({}))?.json();
         let is_lacking = status["installed"].is_null() && status["semantic"] == true;
+        if is_lacking && status["chosen"]["embedder"] != "local" {
+            dialogue.tell(
+                "hosted",
+                &status["model"],
+                "`acg backfill` embeds with the hosted model, and shows the cost first.",
+            )?;
+        }
         let question = "Search by meaning too? It downloads a 23 MB model, which runs here, and may take minutes.";
         if self.model || is_lacking && dialogue.asks && terminal::confirm(question) {
-            tell(dialogue, "model", call.operate(gateway, Entry::named("backfill"), &json!({}))?)
+            tell(dialogue, "model", call.operate(gateway, Entry::named("backfill"), &json!({ "local": true }))?)
         } else if is_lacking {
             dialogue.tell(
                 "model",

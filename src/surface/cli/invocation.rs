@@ -92,5 +92,6 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         consent: if matches.get_flag("yes") || !terminal::can_ask() { Consent::Blanket } else { Consent::None },
         progress: Arc::new(move |work, done, total| progress.show(work, done, total)),
         browse: terminal::browse,
+        warn: terminal::warn,
     }
 }

@@ -82,6 +82,7 @@ fn run_own(own: Own, call: &Invocation, mut dialogue: Dialogue) -> Result<bool> 
             return mcp::serve(gateway()?, Caller { surface: Surface::Mcp, ..unattended() }).map(|()| false);
         }
         Own::Serve(serve) => return serve.run(gateway()?, &call.caller, terminal::print).map(|()| false),
+        Own::KeyProxy(proxy) => return proxy.run(gateway()?, terminal::print).map(|()| false),
         Own::Hook { occasion } => {
             hook::run(occasion, call.home.clone(), unattended()).then(|| call.sync_in_background());
             return Ok(false);

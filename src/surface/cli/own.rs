@@ -5,7 +5,7 @@ use clap_complete::Shell;
 
 use super::commands::named;
 use crate::ids::{Client, Occasion};
-use crate::surface::http::Serve;
+use crate::surface::http::{KeyProxy, Serve};
 
 #[derive(Subcommand)]
 pub enum Own {
@@ -21,6 +21,9 @@ pub enum Own {
     },
     /// Serve MCP, every operation and a page over HTTP. Nothing else needs it.
     Serve(Serve),
+    /// Share this machine's vendor keys with a team.
+    #[command(subcommand)]
+    KeyProxy(KeyProxy),
     /// Answer a client's hook, whose JSON is on standard input. It always exits with 0.
     Hook {
         /// One of session-start, prompt, edit, session-end.
@@ -55,6 +58,9 @@ pub struct Init {
     /// Download the local sentence model, and embed all history.
     #[arg(long)]
     pub model: bool,
+    /// Store the key of voyage, typesafe or a proxy from its variable, and so choose that vendor.
+    #[arg(long, value_name = "VENDOR")]
+    pub use_key: Vec<String>,
     /// Leave this client alone, in later runs too.
     #[arg(long, value_name = "CLIENT", value_parser = named::<Client>)]
     pub skip: Vec<Client>,

@@ -75,8 +75,12 @@ pub fn confirm(question: &str) -> bool {
     matches!(ask(&format!("{question} [y/N]")).to_lowercase().as_str(), "y" | "yes")
 }
 
+pub fn warn(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
 pub fn browse(url: &str) {
-    let _ = writeln!(io::stderr(), "Log in at {url}");
+    warn(&format!("Log in at {url}"));
     if can_ask() && (url.starts_with("https://") || url.starts_with("http://")) {
         let _ = open::that_detached(url);
     }

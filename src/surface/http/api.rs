@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -41,7 +42,8 @@ pub fn routes() -> Router<Arc<Server>> {
                                   caller: Extension<Caller>,
                                   headers: HeaderMap,
                                   Query(pairs): Query<Vec<_>>,
-                                  body: Bytes| {
+                                  body: Result<Bytes, BytesRejection>| {
+            let Ok(body) = body else { return failure(StatusCode::PAYLOAD_TOO_LARGE, "A body is at most 4 MiB.") };
             match arguments(&schema, pairs, &body) {
                 Ok(arguments) => run(server, caller, entry, arguments, &headers).await,
                 Err(cause) => failure(StatusCode::BAD_REQUEST, cause),
@@ -95,10 +97,6 @@ async fn run(
         }
         Err(error @ (Error::Refused(_) | Error::Arguments(_))) => failure(StatusCode::BAD_REQUEST, error),
         Err(error @ (Error::Denied(_) | Error::NeedsConsent { .. })) => failure(StatusCode::FORBIDDEN, error),
-        // The cause names the owner's files, and may quote their settings.
-        Err(_) if caller.principal.is_some() => {
-            failure(StatusCode::INTERNAL_SERVER_ERROR, "The gateway failed. Its owner can run `acg doctor`.")
-        }
         Err(error) => failure(StatusCode::INTERNAL_SERVER_ERROR, error),
     };
     let done = tokio::task::spawn_blocking(answer).await;
@@ -108,7 +106,9 @@ async fn run(
 /// Does behind an answer what a watching server's own threads would.
 pub fn tidy_up(server: &Arc<Server>, left_work: bool) {
     static IS_BUSY: AtomicBool = AtomicBool::new(false);
-    if !server.is_watching && !IS_BUSY.swap(true, Relaxed) {
+    if let Some(outbox) = server.outbox.clone()
+        && !IS_BUSY.swap(true, Relaxed)
+    {
         let server = Arc::clone(server);
         tokio::task::spawn_blocking(move || {
             server.gateway.write_log();
@@ -119,7 +119,7 @@ pub fn tidy_up(server: &Arc<Server>, left_work: bool) {
                     &json!({}),
                 )
             });
-            let _ = server.gateway.deliver();
+            let _ = outbox.send(());
             IS_BUSY.store(false, Relaxed);
         });
     }

@@ -61,6 +61,12 @@ pub fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name).map(|value| value.to_str().unwrap_or("?"))
 }
 
+/// Empty if there is no token.
+pub fn bearer(headers: &HeaderMap) -> &str {
+    let given = text(headers, "authorization").and_then(|it| it.split_once(' '));
+    given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, token)| token.trim())
+}
+
 impl Guard {
     pub fn new(token: Option<String>, settings: Serving, is_loopback: bool) -> Self {
         let (rate, strangers) = (Rate::new(settings.rate, SECOND), Rate::new(STRANGERS_A_SECOND, SECOND));
@@ -104,9 +110,15 @@ pub async fn check(State(server): Shared, request: Request, next: Next) -> Respo
         headers.get(header::ORIGIN).filter(|_| origin.is_some_and(|origin| guard.lists_origin(origin))).cloned();
     let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
     let mut response = if !guard.knows_host(host) {
-        failure(StatusCode::FORBIDDEN, "That host is not this server's. Add it under serve > hosts in settings.yaml.")
+        failure(
+            StatusCode::FORBIDDEN,
+            "That host is not this server's. Add it under serve > hosts in settings.yaml, and restart.",
+        )
     } else if listed.is_none() && !origin.is_none_or(is_own) {
-        failure(StatusCode::FORBIDDEN, "That origin is not allowed. Add it under serve > origins in settings.yaml.")
+        failure(
+            StatusCode::FORBIDDEN,
+            "That origin is not allowed. Add it under serve > origins in settings.yaml, and restart.",
+        )
     } else if listed.is_some() && request.method() == Method::OPTIONS {
         let asked = headers
             .get(header::ACCESS_CONTROL_REQUEST_HEADERS)
@@ -139,10 +151,7 @@ async fn admit(server: &Arc<Server>, mut request: Request, next: Next) -> Respon
     if path == "/health" || page::has(path) && has_cookie() {
         return next.run(request).await;
     }
-    let given = text(headers, "authorization")
-        .and_then(|it| it.split_once(' '))
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let given = given.map_or("", |(_, token)| token.trim());
+    let given = bearer(headers);
     let is_invited =
         || held(&guard.invitation).take_if(|(code, at)| is_same(code, given) && at.elapsed() < INVITATION).is_some();
     let (bearer, token) = match &guard.token {
@@ -159,7 +168,8 @@ async fn admit(server: &Arc<Server>, mut request: Request, next: Next) -> Respon
         }
         None if path == "/" => return page::sign_in(),
         None => {
-            let refusal = failure(StatusCode::UNAUTHORIZED, "This needs a token, as `Authorization: Bearer TOKEN`.");
+            let refusal =
+                failure(StatusCode::UNAUTHORIZED, "This needs a live token, as `Authorization: Bearer TOKEN`.");
             return ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
         }
         Some(Bearer::Owner) => None,

@@ -2,15 +2,16 @@
 
 mod api;
 mod guard;
+mod key_proxy;
 mod listen;
 mod markdown;
 mod openapi;
 mod page;
 mod rate;
 
-use std::net::{IpAddr, SocketAddr, TcpListener};
-use std::path::Path;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::StatusCode;
@@ -23,12 +24,13 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
 use super::mcp;
-use crate::error::{At, Error, Result, refuse};
+use crate::error::{Result, refuse};
 use crate::operations::{Caller, Gateway, Surface, discovery};
 use crate::settings::Settings;
 use crate::store::{cores, file};
 use crate::text;
 use guard::Guard;
+pub use key_proxy::KeyProxy;
 
 const LARGEST_BODY: usize = 4 << 20;
 const SHORTEST_TOKEN: usize = 16;
@@ -65,7 +67,8 @@ struct Server {
     guard: Guard,
     /// What every caller starts from.
     caller: Caller,
-    is_watching: bool,
+    /// Wakes the thread that posts to webhooks. A watching gateway has its own.
+    outbox: Option<Sender<()>>,
     mcp: StreamableHttpService<mcp::Server, LocalSessionManager>,
 }
 
@@ -79,10 +82,7 @@ impl Serve {
         let caller = Caller { profile: typed.profile.clone(), ..Caller::unattended(Surface::Http, "/".into()) };
         gateway.check(&caller)?;
         let (token, whereabouts) = self.token(&gateway)?;
-        let wanted = SocketAddr::new(self.host, self.port);
-        let listener = TcpListener::bind(wanted)
-            .map_err(|error| Error::Refused(format!("{wanted} cannot be listened on: {error}.")))?;
-        let address = listener.local_addr().at(Path::new("the socket"))?;
+        let (listener, address) = listen::bind(SocketAddr::new(self.host, self.port))?;
         let guard = Guard::new(token, Settings::read(&gateway.home.settings())?.serve, self.host.is_loopback());
         if self.announce {
             discovery::announce(&gateway, address)?;
@@ -106,12 +106,10 @@ impl Serve {
             .with_json_response(true)
             .with_max_request_body_bytes(LARGEST_BODY);
         let mcp = StreamableHttpService::new(move || Ok(handlers()), Arc::default(), config);
-        let router = router(Arc::new(Server { gateway, guard, caller, is_watching: self.watch, mcp }));
+        let outbox = (!self.watch).then(|| gateway.deliver_behind()).inspect(|outbox| _ = outbox.send(()));
+        let router = router(Arc::new(Server { gateway, guard, caller, outbox, mcp }));
         // Each thread keeps a connection and its cache. Some wait for remotes and servers, so there are more than cores.
-        let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime =
-            runtime.max_blocking_threads(4 * cores().max(2)).enable_all().build().at(Path::new("the runtime"))?;
-        runtime.block_on(listen::serve(listener, router)).at(Path::new("the socket"))
+        listen::serve(listener, router, 4 * cores().max(2))
     }
 
     /// With a sentence on where it is.
@@ -158,6 +156,9 @@ fn router(server: Arc<Server>) -> Router {
         .merge(api::routes())
         .merge(page::routes())
         .fallback(async || failure(StatusCode::NOT_FOUND, "There is no such route. /openapi.json lists them."))
+        .method_not_allowed_fallback(async || {
+            failure(StatusCode::METHOD_NOT_ALLOWED, "That route takes another method.")
+        })
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .layer(middleware::from_fn_with_state(Arc::clone(&server), guard::check))
         .with_state(server)
@@ -168,7 +169,10 @@ async fn mcp(State(server): Shared, Extension(mut caller): Extension<Caller>, mu
         if caller.profile.replace(profile.into()).is_some_and(|fixed| fixed != profile) {
             return failure(StatusCode::FORBIDDEN, "This server was started with another profile.");
         } else if let Err(error) = crate::catalog::Profile::read(&server.gateway.home, profile) {
-            return failure(StatusCode::NOT_FOUND, error);
+            return failure(
+                StatusCode::NOT_FOUND,
+                if caller.principal.is_some() { "There is no such profile.".into() } else { error.to_string() },
+            );
         }
     }
     request.extensions_mut().insert(caller);

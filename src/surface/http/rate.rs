@@ -19,6 +19,11 @@ impl<K: Eq + Hash> Rate<K> {
         Self { most, window, counts: Mutex::new((Instant::now(), HashMap::default())) }
     }
 
+    /// Of the present window.
+    pub fn left(&self) -> Duration {
+        self.window.saturating_sub(held(&self.counts).0.elapsed())
+    }
+
     /// Counts one more for `who`.
     pub fn allows(&self, who: K) -> bool {
         let (began, counts) = &mut *held(&self.counts);

@@ -7,6 +7,7 @@ pub mod scripted_model;
 mod served;
 mod stores;
 mod transcripts;
+pub mod vendors;
 
 pub use mcp_client::{Era, Mcp};
 pub use model::MODEL;

@@ -18,8 +18,12 @@ pub struct Served {
 
 impl Served {
     pub fn start(sandbox: &Sandbox, flags: &str) -> Self {
+        Self::running(sandbox, &format!("serve {flags}"))
+    }
+
+    pub fn running(sandbox: &Sandbox, line: &str) -> Self {
         let mut command = sandbox.command(ACG);
-        command.args(["serve", "--port", "0"]).args(flags.split_whitespace()).stdout(Stdio::piped());
+        command.args(line.split_whitespace()).args(["--port", "0"]).stdout(Stdio::piped());
         let (mut process, mut line) = (command.spawn().unwrap(), String::new());
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let url = line.split([' ', ',']).nth(1).expect("it says where it listens").into();

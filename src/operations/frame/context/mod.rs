@@ -184,10 +184,9 @@ impl<'a> Context<'a> {
     }
 
     /// For a question asked on the way to an answer, whose notes are no part of it.
-    pub fn without_notes<T>(&self, ask: impl FnOnce() -> T) -> T {
+    pub fn with_own_notes<T>(&self, ask: impl FnOnce() -> T) -> (T, Vec<String>) {
         let (notes, outcome) = (self.notes.take(), ask());
-        self.notes.replace(notes);
-        outcome
+        (outcome, self.notes.replace(notes))
     }
 
     /// The room that the notes so far will take.

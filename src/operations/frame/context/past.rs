@@ -87,7 +87,7 @@ impl Context<'_> {
     }
 
     pub fn is_in_private_project(&self) -> Result<bool> {
-        let guarded = [&self.settings.private[..], &self.settings.exclude].concat();
+        let guarded = self.settings.guarded();
         Ok(!guarded.is_empty() && self.scope_as_it_stands(Some("*"))?.projects.names_here(&guarded, &self.machine)?)
     }
 

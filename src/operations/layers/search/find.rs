@@ -1,15 +1,19 @@
 //! Puts one question to the cards and to history, and shares the reply's room between them.
 
-use super::{Corpus, Results, Search};
+use std::time::Instant;
+
+use super::{Corpus, Results, Search, judged};
 use crate::catalog::embedding::Backlog;
 use crate::catalog::{self, CardQuestion, Found};
 use crate::error::Result;
 use crate::history::recall::{self, Cues, Question, Recalled};
 use crate::ids::Kind;
+use crate::models::hosted::Job;
 use crate::operations::Context;
 use crate::operations::past::Narrowing;
 use crate::operations::servers::Reacher;
 use crate::search::Query;
+use crate::search::rerank::{RERANKED, Reranker};
 use crate::search::vectors::Meaning;
 use crate::settings::Weights;
 
@@ -32,7 +36,10 @@ const FRAME: usize = 205;
 
 impl Search {
     pub fn find(&self, cx: &Context, weights: &Weights) -> Result<Results> {
-        let model = if self.filters.semantic { cx.model()? } else { None };
+        let model =
+            if self.filters.semantic { cx.model(!self.filters.local && !self.filters.embeds_here)? } else { None };
+        let hosted = |job, asked| if self.filters.local { Ok(None) } else { cx.hosted(job, asked) };
+        let service = hosted(Job::Reranker, self.filters.rerank.as_deref())?;
         let asked = if self.r#in == Corpus::Cards { &catalog::as_task(&self.query) } else { &self.query };
         let query = &Query::parse(asked).following(&Query::subject(&self.filters.previous));
         let text = &*format!("{asked} {}", self.filters.previous);
@@ -45,16 +52,29 @@ impl Search {
             scope.iter().try_for_each(|_| cx.read_index(|_| Ok(())).map(drop))?;
             matches!(self.r#in, Corpus::All | Corpus::Cards).then(|| cx.catalog()).transpose()?;
         }
-        let meaning = cx.meaning(model.as_ref(), if cues.subject.is_empty() { text } else { &cues.subject })?;
+        let until = Instant::now() + cx.settings.timeouts.vendor;
+        // Taking words out of a question may leave a secret without the name that marks it.
+        let typed = &*format!("{} {}", self.query, self.filters.previous);
+        let meaning = match &model {
+            Some(model) if model.engine.service().is_some() => cx.meaning(Some(model), typed.trim(), until)?,
+            model => cx.meaning(model.as_ref(), if cues.subject.is_empty() { text } else { &cues.subject }, until)?,
+        };
+        let reranker =
+            service.as_ref().map(|service| Reranker { service, query: typed.trim(), until, failure: None.into() });
         let meaning = meaning.as_ref().filter(|_| !query.terms.is_empty());
 
         let mut results = Results::default();
         if matches!(self.r#in, Corpus::All | Corpus::Cards) {
-            results.cards = self.cards(cx, text, query, meaning, weights, limit)?;
+            let reranker = reranker.as_ref().filter(|_| self.r#in == Corpus::Cards);
+            results.cards =
+                self.cards(cx, text, query, meaning, weights, reranker.map_or(limit, |_| limit.max(RERANKED)))?;
+            reranker.into_iter().try_for_each(|reranker| judged::cards(cx, reranker, &mut results.cards))?;
+            results.cards.truncate(limit);
         }
         let is_card_strong = results.cards.iter().any(|found| found.is_strong);
         if let Some(scope) = &scope {
-            if self.r#in == Corpus::Decisions {
+            let judge = if self.r#in == Corpus::Decisions { hosted(Job::Judge, None)? } else { None };
+            if self.r#in == Corpus::Decisions && judge.is_none() {
                 cx.note(HEURISTIC);
             }
             meaning.into_iter().try_for_each(|meaning| cx.note_unembedded_turns(&meaning.model))?;
@@ -68,6 +88,7 @@ impl Search {
                 query,
                 cues: &cues,
                 meaning,
+                reranker: reranker.as_ref(),
                 weights,
                 scope,
                 prefers_project: self.filters.prefer_project,
@@ -79,8 +100,13 @@ impl Search {
                 budget,
                 weak_budget: if is_card_strong { LEADS } else { budget },
             };
-            let Recalled { hits, is_strong, better_in, respelt } =
+            let Recalled { mut hits, is_strong, better_in, respelt } =
                 cx.read_index(|index| recall::recall(cx.db, index, &question))?.unwrap_or_default();
+            if let Some(judge) = &judge
+                && cx.or_local(judged::decisions(cx, judge, typed.trim(), &mut hits, until))?.is_none()
+            {
+                cx.note(HEURISTIC);
+            }
             respelt.into_iter().for_each(|note| cx.note(note));
             if is_strong || is_card_strong {
                 results.cards.retain(|found| found.is_strong);
@@ -88,6 +114,7 @@ impl Search {
             results =
                 Results { is_strong, hits, better_in, reach: Some(reach), is_history_strong: is_strong, ..results };
         }
+        cx.or_local(reranker.and_then(|it| it.failure.take()).map_or(Ok(()), Err))?;
         results.is_strong |= is_card_strong;
         if results.hits.is_empty() && *narrowing != Narrowing::default() {
             cx.note("The filters may be what leaves nothing. An empty query lists the sessions that pass them.");

@@ -1,4 +1,5 @@
 mod find;
+mod judged;
 mod results;
 
 use schemars::JsonSchema;
@@ -74,8 +75,13 @@ pub struct Filters {
     /// False, or the flag, searches by words alone.
     #[serde(default = "schema::yes")]
     pub semantic: bool,
-    /// Ask no other machine.
+    /// The reranker for this search: jev, voyage or none. It must be of a vendor that the user has chosen.
+    pub rerank: Option<String>,
+    /// Ask no other machine, and no hosted model.
     pub local: bool,
+    /// The local model is used even if a hosted one is chosen.
+    #[serde(skip)]
+    pub embeds_here: bool,
     /// Only these speakers' words are matched, if there are any.
     #[serde(skip)]
     pub roles: &'static [Role],
@@ -85,9 +91,31 @@ pub struct Filters {
 
 impl Default for Filters {
     fn default() -> Self {
-        let (kind, include_disabled, available_only, prefer_project, previous, local, roles, history) =
-            Default::default();
-        Self { kind, include_disabled, available_only, prefer_project, previous, semantic: true, local, roles, history }
+        let (
+            kind,
+            include_disabled,
+            available_only,
+            prefer_project,
+            previous,
+            local,
+            roles,
+            history,
+            rerank,
+            embeds_here,
+        ) = Default::default();
+        Self {
+            kind,
+            include_disabled,
+            available_only,
+            prefer_project,
+            previous,
+            semantic: true,
+            rerank,
+            local,
+            embeds_here,
+            roles,
+            history,
+        }
     }
 }
 
