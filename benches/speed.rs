@@ -20,7 +20,14 @@ fn main() {
         return echo();
     }
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    let benchmarks: &[(&str, fn())] = &[("catalog", catalog), ("proxy", proxy), ("stores", stores), ("serve", serve)];
+    let benchmarks: &[(&str, fn())] = &[
+        ("catalog", catalog),
+        ("proxy", proxy),
+        ("stores", stores),
+        ("serve", serve),
+        ("table", table),
+        ("idle", idle),
+    ];
     benchmarks
         .iter()
         .filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name))
@@ -224,12 +231,12 @@ fn stores() {
     });
 }
 
-/// 500 sessions, or the histories of the home folder that `CORPUS` names. It gives words to search for as well.
-fn histories() -> (Sandbox, Vec<String>) {
+/// So many sessions, or the histories of the home folder that `CORPUS` names. It gives words to search for as well.
+fn histories(sessions: usize) -> (Sandbox, Vec<String>) {
     let (home, random) = (Sandbox::new(), &mut fastrand::Rng::with_seed(1));
     match std::env::var_os("CORPUS").map(std::path::PathBuf::from) {
         Some(corpus) => home.settings(&format!("sources: [{{path: {}, origin: corpus}}]", corpus.display())),
-        None => (0..500).for_each(|n| {
+        None => (0..sessions).for_each(|n| {
             let exchange =
                 |session: Claude, _| session.user(&words(random, 20)).agent(&words(random, 120)).edit("a.rs");
             (0..30).fold(Claude::new(&format!("{n:08}")).at(&format!("/work/{}", n % 20)), exchange).save(&home);
@@ -244,7 +251,7 @@ fn histories() -> (Sandbox, Vec<String>) {
 fn serve() {
     const CLIENTS: usize = 32;
     const SECONDS: u64 = 60;
-    let (home, queries) = histories();
+    let (home, queries) = histories(500);
     let (server, mut stdio) = (Served::start(&home, "--watch"), Mcp::start(&home));
     let arguments = |n: usize| json!({ "query": queries[n % queries.len()], "project": "*" });
     let over_http = |n| {
@@ -279,4 +286,80 @@ fn serve() {
     });
     let errors = outcomes.iter().filter(|is_ok| !**is_ok).count();
     println!("{CLIENTS} clients for {SECONDS} s during syncs: {} searches, {errors} errors", outcomes.len());
+}
+
+/// Every operation that only reads, by each way in, and the hooks.
+fn table() {
+    for sessions in [20, 2000] {
+        let (home, queries) = histories(sessions);
+        let hit = home.json(&format!("search -a --in history -- {}", shlex::try_quote(&queries[0]).unwrap()))["hits"]
+            [0]
+        .take();
+        let (server, mut stdio) = (Served::start(&home, "--watch"), Mcp::start(&home));
+        println!("{} sessions, in milliseconds: MCP, HTTP, command line", home.json("sessions -a")["total"]);
+        for (path, route) in server.get("/openapi.json")["paths"].as_object().unwrap() {
+            let Some(name) = path.strip_prefix("/v1/") else { continue };
+            let given = |argument: &Value| match argument.as_str().unwrap() {
+                "query" => ("query", json!(queries[0])),
+                "id" if name.ends_with("turn") || name.ends_with("context") => ("id", hit["best"].clone()),
+                "file" => ("file", json!("a.rs")),
+                _ => ("id", hit["session"]["id"].clone()),
+            };
+            let required = route["post"]["requestBody"]["content"]["application/json"]["schema"]["required"].as_array();
+            let arguments: Value = required.into_iter().flatten().map(given).collect();
+            let (tool, call) = match name {
+                "map" | "search" | "describe" | "load" => (name, arguments.clone()),
+                _ => ("load", json!({ "id": format!("op:{name}"), "args": arguments })),
+            };
+            // `load` refuses those that change anything.
+            if stdio.call(tool, call.clone())["isError"] == true {
+                continue;
+            }
+            let quoted = |value: &Value| {
+                shlex::try_quote(&value.as_str().map_or(value.to_string(), str::to_owned)).unwrap().into_owned()
+            };
+            let line = call
+                .as_object()
+                .unwrap()
+                .values()
+                .fold(format!("{tool} --"), |line, it| format!("{line} {}", quoted(it)));
+            let times = [
+                median(11, || stdio.call(tool, call.clone())),
+                median(11, || server.post(&server.token, name, &arguments)),
+                median(5, || home.output(&line)),
+            ];
+            println!("  {name:20} {:7.1} {:7.1} {:7.1}", times[0], times[1], times[2]);
+        }
+        for occasion in ["session-start", "prompt", "edit", "session-end"] {
+            let payload = json!({ "session_id": "new", "cwd": hit["session"]["cwd"], "prompt": queries[0], "tool_input": { "file_path": "a.rs" } });
+            println!(
+                "  hook {occasion:31} {:7.1}",
+                median(11, || home.fed(&format!("hook {occasion}"), &payload.to_string()))
+            );
+        }
+    }
+}
+
+/// Ten servers that have each searched with the model, once it has left memory.
+fn idle() {
+    let (home, queries) = histories(20);
+    home.backfill();
+    let settings = std::fs::read_to_string(home.path(".context-gateway/settings.yaml")).unwrap_or_default();
+    home.settings(&format!("{settings}\ntimeouts: {{model: 2}}"));
+    let mut servers: Vec<_> = (0..10).map(|_| Mcp::start(&home)).collect();
+    servers.iter_mut().zip(&queries).for_each(|(server, query)| _ = server.search(query));
+    let memory = || servers.iter().map(|server| resident(server.process.id(), "\0")).sum::<f64>();
+    let ticks = |server: &Mcp| {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.process.id())).unwrap();
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
+    };
+    let (busy, pause) = (memory(), || std::thread::sleep(std::time::Duration::from_secs(8)));
+    pause();
+    let before: u64 = servers.iter().map(ticks).sum();
+    pause();
+    let used = servers.iter().map(ticks).sum::<u64>() - before;
+    println!(
+        "ten servers: {busy:.0} MiB of PSS after a search, and when idle {:.0} MiB and {used} ticks of CPU in 8 s",
+        memory()
+    );
 }

@@ -102,9 +102,18 @@ impl Backlog {
     }
 }
 
-/// Of the cards that have no vector of `model`.
-pub fn unembedded_bytes(db: &Connection, index: &Index, model: Option<&Model>) -> Result<usize> {
+/// Of the cards that have no vector of `model`, and `may_leave`.
+pub fn unembedded_bytes(
+    db: &Connection,
+    index: &Index,
+    model: Option<&Model>,
+    may_leave: impl Fn(&str, Option<&str>) -> Result<bool>,
+) -> Result<usize> {
     let stored = model.map(|model| Vectors::of(db, model.id).keys(Shelf::AllCards)).transpose()?.unwrap_or_default();
-    let sql = "SELECT sum(octet_length(gist)) FROM cards WHERE vector NOT IN (SELECT value FROM json_each(?))";
-    Ok(index.0.value::<u32>(sql, [Json(stored)])?.unwrap_or_default() as usize)
+    let sql = "SELECT octet_length(gist), scope, path FROM cards WHERE vector NOT IN (SELECT value FROM json_each(?))";
+    let cards = index.0.all::<(u32, String, Option<String>)>(sql, [Json(stored)], |row| row.try_into())?;
+    cards
+        .iter()
+        .map(|(bytes, scope, path)| Ok(if may_leave(scope, path.as_deref())? { *bytes as usize } else { 0 }))
+        .sum()
 }

@@ -59,6 +59,8 @@ pub const TABLE: &[Entry] = &[
     Entry::of::<past::Forget>(),
     Entry::of::<upkeep::Doctor>(),
     Entry::of::<upkeep::Config>(),
+    Entry::of::<upkeep::Export>(),
+    Entry::of::<upkeep::Import>(),
     Entry::of::<upkeep::ShowTelemetry>(),
     Entry::of::<upkeep::SetTelemetry>(),
     Entry::of::<meaning::Backfill>(),

@@ -1,6 +1,6 @@
 //! The one way by which text reaches a vendor.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::Ipv6Addr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -9,16 +9,23 @@ use regex::Regex;
 use super::{Redactor, mask};
 
 /// A card's description may have been cut in the middle of one.
-static MAIL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"[\w.%+-]+@[\w-]+(?:(?:\.[\w-]+)*\.\p{L}{2,}|[\w.-]*…)").expect("a constant"));
+static MAIL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\w[\w.%+'-]*(?:@|%40)[\w-]+(?:(?:\.[\w-]+)*\.\p{L}{2,}|[\w.-]*…)").expect("a constant")
+});
 static IP: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)[0-9]{1,3}(?:\.[0-9]{1,3}){3}|(?:\b[[:xdigit:]]{1,4}|\B)(?::[[:xdigit:]]{0,4}){2,7}(?:\.[0-9]{1,3}){0,3}";
+    let pattern = r"(?-u)[0-9]{1,3}(?:\.[0-9]{1,3}){3,}|(?:(?:\b|_)[[:xdigit:]]{1,4}|\B)(?::[[:xdigit:]]{0,4}){2,7}(?:\.[0-9]{1,3}){0,3}";
     Regex::new(pattern).expect("a constant")
 });
 
 /// Only a [`Scrubber`] makes one, and vendors are sent nothing else.
 #[derive(Debug, Clone, serde::Serialize)]
 pub struct Scrubbed(String);
+
+impl Scrubbed {
+    pub fn shorten(&mut self, bytes: usize) {
+        self.0.truncate(self.0.floor_char_boundary(bytes));
+    }
+}
 
 impl std::ops::Deref for Scrubbed {
     type Target = str;
@@ -72,10 +79,11 @@ impl Scrubber {
 fn tells_of_a_machine(text: &str) -> bool {
     // `Dec::add` and `a::b` are valid addresses, but none that is handed out.
     let is_in_use = |ip: Ipv6Addr| ip.segments()[0] >= 0x2000 && text.contains(|c: char| c.is_ascii_digit());
-    match text.parse::<IpAddr>().map(|ip| ip.to_canonical()) {
-        Ok(IpAddr::V4(ip)) => !ip.is_loopback() && !ip.is_unspecified(),
-        Ok(IpAddr::V6(ip)) => is_in_use(ip),
-        Err(_) => text.rsplit_once(':').is_some_and(|(_, last)| tells_of_a_machine(last)),
+    // Written by hand or inside a name, the four numbers may have zeros or other numbers before them.
+    let numbers: Vec<_> = text.rsplit(['.', ':']).take(4).map_while(|it| it.parse::<u8>().ok()).collect();
+    match numbers[..] {
+        [.., first] if numbers.len() == 4 && text.contains('.') => first != 127 && numbers != [0; 4],
+        _ => text.trim_start_matches('_').parse().is_ok_and(is_in_use),
     }
 }
 
@@ -96,6 +104,16 @@ mod tests {
             &*scrubber().whole(text),
             "[redacted], [redacted]:80, [[redacted]]:443, [redacted]: down, [redacted]"
         );
+        for text in ["192.168.001.010", "inet6_2001:db8::77", "ops%40example.com", "db1.192.0.2.56", "o'ps@example.com"]
+        {
+            assert!(
+                scrubber()
+                    .whole(text)
+                    .strip_suffix("[redacted]")
+                    .is_some_and(|rest| ["", "inet6", "db"].contains(&rest)),
+                "{text}"
+            );
+        }
         let text = "127.0.0.1 ::1 0.0.0.0 std::fs Dec::add 12:30:05 react@18.2.0 @types/node 1.2.3";
         assert_eq!(&*scrubber().whole(text), text);
     }

@@ -85,7 +85,16 @@ fn migrate(db: &Connection, path: &Path) -> Result<()> {
 
 /// Takes the write lock at once: a transaction that asks for it later fails instead of waiting.
 pub fn begin(db: &Connection) -> Result<Transaction<'_>> {
-    Ok(Transaction::new_unchecked(db, TransactionBehavior::Immediate)?)
+    let transaction = Transaction::new_unchecked(db, TransactionBehavior::Immediate)?;
+    check_version(db).map(|()| transaction)
+}
+
+/// For a connection that has been open for a while.
+pub fn check_version(db: &Connection) -> Result<()> {
+    if db.value::<u32>("PRAGMA user_version", [])? > Some(MIGRATIONS.len() as u32) {
+        refuse!("A newer acg has upgraded the gateway's data since this one started. Restart it, or its client.");
+    }
+    Ok(())
 }
 
 /// Empties a long log into the database, if no reader is in the way.

@@ -49,6 +49,11 @@ impl Home {
         !self.database().exists() && self.state().is_dir() && !self.manifest().exists()
     }
 
+    /// Whether a file is as a new home has it.
+    pub fn is_starter(&self, path: &Path, bytes: &[u8]) -> bool {
+        STARTER.iter().any(|(name, text)| self.0.join(name) == path && text.as_bytes() == bytes)
+    }
+
     /// Deletes only what the gateway puts there, since `--home` may name a folder that holds more.
     pub fn purge(&self) -> Result<()> {
         let own = [self.settings(), self.keys(), self.profiles(), self.bootstrap(), self.registry(), self.state()];
@@ -78,9 +83,16 @@ impl Home {
         self.0.join(".env")
     }
 
-    pub fn stored_keys(&self) -> BTreeMap<String, String> {
-        let text = file::read_text(&self.keys()).ok().flatten().unwrap_or_default();
-        dotenvy::from_read_iter(text.as_bytes()).flatten().filter(|(_, key)| !key.is_empty()).collect()
+    /// A line that makes no sense may have been meant to turn a vendor off, so it is an error.
+    pub fn stored_keys(&self) -> Result<BTreeMap<String, String>> {
+        let (text, mut keys) = (file::read_text(&self.keys())?.unwrap_or_default(), BTreeMap::new());
+        for (n, line) in (1..).zip(text.lines()) {
+            match dotenvy::from_read_iter(line.as_bytes()).next() {
+                Some(Err(_)) => refuse!("line {n} of the gateway's .env is not NAME=VALUE"),
+                pair => keys.extend(pair.and_then(Result::ok).filter(|(_, key)| !key.is_empty())),
+            }
+        }
+        Ok(keys)
     }
 
     /// `None` removes it. The file's other lines stay, and it is left to its owner alone.
@@ -94,7 +106,7 @@ impl Home {
 
     /// From the environment, or else a stored one.
     pub fn key(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok().filter(|key| !key.is_empty()).or_else(|| self.stored_keys().remove(name))
+        std::env::var(name).ok().filter(|key| !key.is_empty()).or_else(|| self.stored_keys().ok()?.remove(name))
     }
 
     pub fn manifest(&self) -> PathBuf {

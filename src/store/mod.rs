@@ -1,5 +1,6 @@
 //! Where state lives, and how it is written safely by many processes.
 
+pub mod bundle;
 pub mod database;
 pub mod file;
 mod home;

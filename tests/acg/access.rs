@@ -134,7 +134,7 @@ fn a_principal_changes_nothing_and_cannot_name_another() {
         holds!(request.json(&arguments).send().unwrap().text().unwrap(), "\"error\"");
     }
     holds!(sandbox.acg("search zebra"), "skill:zebra", "aaaa1111");
-assert_eq!(server.post(&token, "list_sessions", &json!({ "principal": "owner" })).0, 400);
+    assert_eq!(server.post(&token, "list_sessions", &json!({ "principal": "owner" })).0, 400);
 }
 
 #[test]

@@ -128,3 +128,42 @@ fn a_newer_database_is_refused_untouched() {
     database.pragma_update(None, "user_version", 999).unwrap();
     holds!(sandbox.error("sync"), "newer acg");
 }
+
+#[test]
+fn pipes_and_loops_where_files_are_expected_hold_nothing_up() {
+    let sandbox = Sandbox::new();
+    crate::support::Claude::new("aaaa1111").user("A zebra").save(&sandbox);
+    let files = [
+        ".claude/projects/p/b.jsonl",
+        ".codex/sessions/2026/03/04/rollout-b.jsonl",
+        ".local/share/opencode/opencode.db",
+        ".gemini/tmp/p/chats/session-b.json",
+        ".claude/skills/b/SKILL.md",
+        ".claude.json",
+        ".context-gateway/registry/b.md",
+        ".context-gateway/.env",
+    ];
+    for file in files {
+        let path = sandbox.write(file, "");
+        std::fs::remove_file(&path).unwrap();
+        assert!(sandbox.command("mkfifo").arg(&path).status().unwrap().success());
+        let _ = std::os::unix::fs::symlink("..", path.with_file_name("up"));
+        let _ = std::os::unix::fs::symlink("self.jsonl", path.with_file_name("self.jsonl"));
+    }
+    let sandbox = sandbox.through("timeout 90");
+    sandbox.acg("sync");
+    assert_eq!(sandbox.found("zebra"), ["aaaa1111"]);
+}
+
+#[test]
+#[ignore = "needs mount namespaces: run tests/real/run"]
+fn a_home_that_cannot_be_written_still_answers() {
+    let sandbox = Sandbox::new();
+    crate::support::Claude::new("aaaa1111").user("A zebra").save(&sandbox);
+    sandbox.acg("sync");
+    crate::support::Claude::new("bbbb2222").user("Another zebra").save(&sandbox);
+    let script = r#"mount --bind ~ ~ && mount -o remount,ro,bind ~ && exec "$@""#;
+    let sandboxed = sandbox.through(&format!("unshare --map-root-user --mount sh -c '{script}' sh"));
+    holds!(sandboxed.acg("search zebra"), "aaaa1111", "may be behind", "Read-only");
+    holds!(sandboxed.acg("load turn:aaaa1111/1"), "A zebra");
+}

@@ -111,3 +111,24 @@ fn toggles_from_ten_processes_lose_no_edit_and_no_comment() {
     assert_eq!(manifest.matches("enabled: false").count(), names.len());
     assert!(comments.map(|comment| manifest.find(comment).unwrap()).is_sorted(), "{manifest}");
 }
+
+#[test]
+fn a_first_run_that_is_killed_at_any_moment_is_finished_by_the_next_and_can_be_undone() {
+    const CONFIG: &str = "# Mine\nmodel = \"o\"\n";
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..6 {
+        let sandbox = Sandbox::new().without_clients();
+        sandbox.write(".codex/config.toml", CONFIG);
+        Claude::new("aaaa1111").user("A zebra").save(&sandbox);
+        for round in 1..6 {
+            let mut init = sandbox.command(ACG).args(["init", "--yes"]).stdout(Stdio::null()).spawn().unwrap();
+            thread::sleep(Duration::from_millis(random.u64(..25 * round)));
+            let _ = (init.kill(), init.wait());
+        }
+        sandbox.acg("init --yes");
+        assert_eq!(sandbox.found("zebra"), ["aaaa1111"]);
+        assert_eq!(sandbox.read(".codex/config.toml").matches("[mcp_servers.").count(), 1);
+        sandbox.acg("uninstall --yes");
+        assert_eq!(sandbox.read(".codex/config.toml"), CONFIG);
+    }
+}

@@ -88,6 +88,7 @@ fn nothing_secret_or_private_arrives_wherever_a_window_ends() {
     use_everything(&sandbox.at("diary"), "");
     holds!(sandbox.at("diary").acg("search ledger"), "dddd4444");
     sandbox.acg("search ledger once more --local");
+    sandbox.with("CLAUDE_CODE_SESSION_ID", "dddd4444").acg("search ledger having moved");
     assert_eq!(vendors.count(), 0);
     sandbox.with("GATEWAY_SCRUB", "secrets").acg(&format!("search {secrets}"));
     holds!(vendors.take().1, "203.0.113.77", "DB_PASSWORD=[redacted]");
@@ -132,6 +133,8 @@ fn a_stored_key_turns_jev_on_and_voyages_reranker_only_on_request() {
     sandbox.acg("models remove-key jev");
     vendors.take();
     assert_eq!(first(""), ("aaaa1111".into(), vec![]));
+    sandbox.append(".context-gateway/.env", "GATEWAY_EMBED_ENGINE: local\n");
+    holds!(sandbox.acg("search ledger"), "Local result, since line 4 of");
     holds!(sandbox.read(".context-gateway/.env"), "# Mine\nOTHER=1\nVOYAGE_API_KEY="; not "TYPESAFE");
     assert_eq!(sandbox.path(".context-gateway/.env").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

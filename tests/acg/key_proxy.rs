@@ -17,7 +17,7 @@ fn operator(settings: &str) -> (Sandbox, Vendors, Served, String) {
 
 /// 0 if there is no answer.
 fn embed(proxy: &Served, key: &str, model: &str, text: &str) -> u16 {
-    let body = json!({ "model": model, "input": [text], "input_type": "query" });
+    let body = json!({ "model": model, "input": [text], "input_type": "query", "ops@example.com": { "password": "zq7plumxk" } });
     proxy.request("POST /voyage/embeddings").bearer_auth(key).json(&body).send().map_or(0, |it| it.status().as_u16())
 }
 
@@ -32,7 +32,7 @@ fn a_call_needs_a_live_key_a_priced_model_and_its_rate_and_is_scrubbed_again() {
     assert_eq!(vendors.count(), 0);
     assert_eq!(embed(&proxy, &key, "voyage-5", "an okapi of ops@example.com, TOKEN=zq7plumxk"), 200);
     let sent = vendors.take().1;
-    holds!(sent, "an okapi of [redacted]"; not "plumxk");
+    holds!(sent, "an okapi of [redacted]"; not "plumxk", "example.com");
     vendors.fail([Fault::Status(500, "x: y")]);
     assert_eq!(embed(&proxy, &key, "voyage-4", "a"), 500);
     let usage = usage(&sandbox);

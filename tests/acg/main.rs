@@ -40,6 +40,7 @@ mod search;
 mod serve;
 mod sessions;
 mod sources;
+mod stored;
 mod stores;
 mod subscriptions;
 mod sync;

@@ -196,6 +196,19 @@ fn only_session(shop: &Sandbox, harness: &str) -> (Value, Vec<String>, Vec<Strin
     (digest, shop.conversation(id), child)
 }
 
+const COMPACTED_STORY: [&str; 10] = [
+    "user: [one] why does the export retry?",
+    "edit retry.txt ok",
+    "command echo 'fatal: no ledger'; exit 4 failed 4",
+    "error: fatal: no ledger",
+    "report: The ledger has one writer.",
+    "agent: The export retries three times.",
+    "user: [two] make it five",
+    "edit retry.txt ok",
+    "summary: Fine.",
+    "agent: Fine.",
+];
+
 #[test]
 #[ignore = "needs the real programs: run tests/real/run"]
 fn opencode_is_read_through_a_subagent_a_resume_a_compaction_and_a_fork() {
@@ -216,21 +229,7 @@ fn opencode_is_read_through_a_subagent_a_resume_a_compaction_and_a_fork() {
     shop.acg("sync");
     opencode(&shop, &["run", "-c", "[two] make it five"]);
     let (digest, lines, child) = only_session(&shop, "opencode");
-    assert_eq!(
-        lines,
-        [
-            "user: [one] why does the export retry?",
-            "edit retry.txt ok",
-            "command echo 'fatal: no ledger'; exit 4 failed 4",
-            "error: fatal: no ledger",
-            "report: The ledger has one writer.",
-            "agent: The export retries three times.",
-            "user: [two] make it five",
-            "edit retry.txt ok",
-            "summary: Fine.",
-            "agent: Fine.",
-        ]
-    );
+    assert_eq!(lines, COMPACTED_STORY);
     assert_eq!(child, ["task: [child] audit", "agent: The ledger has one writer."]);
     holds!(digest["resume"], "opencode --session ses_");
 
@@ -264,21 +263,7 @@ fn gemini_cli_is_read_through_a_subagent_a_resume_and_a_compaction() {
     gemini(&shop, &model, &["-p", "[one] why does the export retry?"]);
     gemini(&shop, &model, &["--resume", "latest", "-p", "[two] make it five"]);
     let (digest, lines, child) = only_session(&shop, "gemini-cli");
-    assert_eq!(
-        lines,
-        [
-            "user: [one] why does the export retry?",
-            "edit retry.txt ok",
-            "command echo 'fatal: no ledger'; exit 4 failed 4",
-            "error: fatal: no ledger",
-            "report: The ledger has one writer.",
-            "agent: The export retries three times.",
-            "user: [two] make it five",
-            "edit retry.txt ok",
-            "summary: Fine.",
-            "agent: Fine.",
-        ]
-    );
+    assert_eq!(lines, COMPACTED_STORY);
     assert_eq!(child, ["task: [child] audit", "agent: The ledger has one writer."]);
     holds!(digest["resume"], "gemini --resume ");
 }

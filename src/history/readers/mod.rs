@@ -166,3 +166,60 @@ impl<T> Pending<T> {
         self.0.iter().rposition(|(key, _)| *key == id).map(|at| self.0.remove(at).1)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::history::model::{Outcome, SessionFacts};
+    use crate::redact::Redactor;
+    use crate::time::Moment;
+
+    const PIECES: &[&str] = &[
+        "<task>",
+        "</task>",
+        "<",
+        ">",
+        "*** Update File: ",
+        "*** Begin Patch",
+        "tools.exec_command({cmd:",
+        "})",
+        "\"",
+        "'",
+        "\\",
+        "`",
+        "\n",
+        "\r",
+        " ",
+        "Exit code ",
+        "error: ",
+        "[main 9f8e7d6c]",
+        "cat <<E > ",
+        "E",
+        "TOKEN=",
+        "://",
+        "@",
+        "İ",
+        "界",
+        "a1",
+    ];
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_text_trips_a_parser(pieces in prop::collection::vec(prop::sample::select(PIECES), 0..30)) {
+            let (text, redactor) = (&pieces.concat(), Redactor::default());
+            let out = &mut Recorder::new(&redactor, SessionFacts::default(), Moment(0));
+            for tool in ["bash", "apply_patch", "edit"] {
+                let input = json!({ "command": text, "patch": text, "path": text });
+                calls::Calls::whole(Key::default(), tool, &input, Outcome::Failed, text, out);
+            }
+            codex::script::Script::read(text);
+            prop_assert!(markup::without(text, &["task"]).len() <= text.len());
+            prop_assert!(markup::inside(text, "task").is_none_or(|inner| text.contains(inner)));
+        }
+    }
+}

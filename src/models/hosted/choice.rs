@@ -24,7 +24,7 @@ fn variable(stored: &BTreeMap<String, String>, name: &str) -> Option<String> {
 
 impl Vendors {
     pub fn new(home: &Home, hosting: &Hosting, secrets: &Redactor) -> Result<Self> {
-        let stored = home.stored_keys();
+        let stored = home.stored_keys().map_err(|error| Error::Refused(error.to_string()))?;
         let hosting = hosting.overridden(|name| variable(&stored, name));
         let hosting = hosting.map_err(|cause| Error::Refused(format!("GATEWAY_SCRUB: {cause}.")))?;
         let scrubber = Scrubber { secrets: secrets.clone(), hides_addresses: hosting.scrub != Some(Scrub::Secrets) };

@@ -5,10 +5,14 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::components::CONTEXTUAL;
+use super::service::is_about_length;
 use super::{Service, Vendor};
 use crate::error::Result;
 use crate::models::Vector;
 use crate::redact::Scrubbed;
+
+/// Bytes that any model takes.
+const SHORT: usize = 120;
 
 impl Service {
     /// One for each window of each document, in one request. A contextual model reads a document's windows together.
@@ -19,7 +23,7 @@ impl Service {
         width: Option<usize>,
         until: Instant,
     ) -> Result<Vec<Vector>> {
-        let (texts, is_contextual) = (documents.concat(), self.component.path == CONTEXTUAL);
+        let (mut texts, is_contextual) = (documents.concat(), self.component.path == CONTEXTUAL);
         if texts.is_empty() {
             return Ok(Vec::new());
         }
@@ -28,7 +32,18 @@ impl Service {
         if self.component.vendor == Some(Vendor::Voyage) {
             body["input_type"] = if is_query { "query" } else { "document" }.into();
         }
-        let reply = self.ask(body, until)?;
+        let mut room = texts.iter().map(|text| text.len()).max().unwrap_or_default();
+        // Voyage cuts what is too long for its model. Other endpoints refuse it, and do not say in advance what that is.
+        let reply = loop {
+            match self.ask(body.clone(), until) {
+                Err(error) if !is_contextual && room > SHORT && is_about_length(&error.to_string()) => {
+                    room = room * 2 / 3
+                }
+                outcome => break outcome?,
+            }
+            texts.iter_mut().for_each(|text| text.shorten(room));
+            body["input"] = json!(texts);
+        };
         let items = if is_contextual {
             let groups = self.in_order(&reply["data"], documents.len())?.into_iter().zip(documents);
             groups

@@ -87,7 +87,8 @@ impl Service {
                         status.as_u16(),
                         complaint(&self.read(response).unwrap_or_default())
                     );
-                    (status.is_server_error() || matches!(status.as_u16(), 408 | 429)).then_some(wait)
+                    let may_pass = status.is_server_error() && !is_about_length(&cause);
+                    (may_pass || matches!(status.as_u16(), 408 | 429)).then_some(wait)
                 }
                 Err(error) => {
                     let wait = (error.is_connect() && tries == 0).then_some(backoff);
@@ -114,6 +115,11 @@ impl Service {
         let is_whole = items.iter().map(|item| item["index"].as_u64()).eq((0..count as u64).map(Some));
         if is_whole { Ok(items) } else { Err(self.failed("its results are not one for each text")) }
     }
+}
+
+/// As llama.cpp, Ollama, vLLM and OpenAI word it.
+pub(super) fn is_about_length(cause: &str) -> bool {
+    ["too large", "too long", "context length", "context size"].iter().any(|words| cause.contains(words))
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

@@ -196,6 +196,7 @@ impl Gateway {
         let Some(mut connections) = held(&self.idle).pop() else {
             return Ok(Connections { db: database::open(&self.home)?, cards: OnceCell::new() });
         };
+        database::check_version(&connections.db)?;
         if connections.cards.get().is_some_and(|cards| !cards.is_attached()) {
             connections.cards.take();
             held(&self.vigil).stir();

@@ -69,7 +69,7 @@ impl Forwarder {
             Some(Err(_)) => return Ok(Outcome::refusal(403, format!("The key proxy has no key for {vendor}."))),
             Some(Ok(service)) => service,
         };
-        scrub(&service.scrubber, &mut body);
+        body = scrubbed(&service.scrubber, "", body);
         body["model"] = service.model.clone().into();
 
         let (at_most, until) = (service.cost(service.component.most_tokens as u64), Instant::now() + PATIENCE);
@@ -131,11 +131,15 @@ impl Forwarder {
     }
 }
 
-fn scrub(scrubber: &Scrubber, value: &mut Value) {
+/// A field's name may be all that marks its value as a secret.
+fn scrubbed(scrubber: &Scrubber, name: &str, value: Value) -> Value {
     match value {
-        Value::String(text) => *text = scrubber.whole(text).to_string(),
-        Value::Array(items) => items.iter_mut().for_each(|item| scrub(scrubber, item)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| scrub(scrubber, field)),
-        _ => {}
+        Value::String(text) => json!(scrubber.window(&format!("{name}: {text}"), name.len() + 2..usize::MAX)),
+        Value::Array(items) => items.into_iter().map(|item| scrubbed(scrubber, name, item)).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(name, it)| (scrubber.whole(&name).to_string(), scrubbed(scrubber, &name, it)))
+            .collect(),
+        other => other,
     }
 }

@@ -83,7 +83,9 @@ fn agree(caller: &Caller, estimate: &str) -> Option<String> {
 fn estimate(cx: &Context, engine: &Engine, service: &Service) -> Result<String> {
     let (model, border) = (Model::find(cx.db, engine)?, Border::new(cx.db, &cx.machine, &cx.settings, engine));
     let bytes = embedding::unembedded_bytes(cx.db, model.as_ref(), |session| border.passes_session(session))?
-        + catalog::embedding::unembedded_bytes(cx.db, cx.card_index()?, model.as_ref())?;
+        + catalog::embedding::unembedded_bytes(cx.db, cx.card_index()?, model.as_ref(), |scope, file| {
+            border.passes_card(scope, file)
+        })?;
     let (tokens, Service { model, .. }) = (text::tokens(bytes), service);
     let cost = if service.price > 0.0 {
         format!(", at an estimated cost of {}", text::dollars(service.cost(tokens as u64)))

@@ -1,10 +1,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
+use strum::VariantArray;
 
 use crate::error::{Error, Result};
 use crate::ids::named;
-use crate::models::hosted::{PROXY_KEY, Vendor};
+use crate::models::hosted::{Job, PROXY_KEY, Vendor};
 use crate::operations::{Context, Effect, Operation, Said};
+use crate::text;
 
 named! {
     Holder, "a vendor" {
@@ -26,7 +28,7 @@ pub struct SetKey {
     secret: String,
 }
 
-/// Remove a vendor's stored key. Nothing more is sent to it, unless it is pinned.
+/// Remove a vendor's stored key. It says which hosted models are still in use.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RemoveKey {
@@ -85,6 +87,12 @@ impl Operation for RemoveKey {
     fn run(self, cx: &Context) -> Result<Said> {
         cx.only_typed("models remove-key")?;
         cx.home.store_key(self.vendor.key().0, None)?;
-        Ok(Said { text: format!("No {} is stored.", self.vendor.key().0) })
+        let vendors = cx.vendors()?;
+        let in_use = |job: &Job| Some(format!("the {job} at {}", vendors.chosen(*job).ok()??.host()));
+        let rest = match &*text::list(Job::VARIANTS.iter().filter_map(in_use)) {
+            "" => "No hosted model is in use.".into(),
+            rest => format!("By another key or a pin, text still goes to {rest}."),
+        };
+        Ok(Said { text: format!("{} is no longer stored. {rest}", self.vendor.key().0) })
     }
 }

@@ -3,7 +3,9 @@
 mod config;
 mod doctor;
 pub(super) mod telemetry;
+mod transfer;
 
 pub use config::Config;
 pub use doctor::Doctor;
 pub use telemetry::{SetTelemetry, ShowTelemetry};
+pub use transfer::{Export, Import};

@@ -1,5 +1,6 @@
 //! The tantivy index of passages. It holds terms and numbers, and no text.
 
+mod folder;
 mod writer;
 
 use std::fs;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use strum::{EnumCount, IntoStaticStr, VariantArray};
 use tantivy::columnar::ColumnValues;
+use tantivy::directory::MmapDirectory;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{DocId, DocSet, Index, ReloadPolicy, Searcher, SegmentReader, TERMINATED, TantivyError, Term};
@@ -170,7 +172,7 @@ fn open_checked(folder: &Path) -> Result<Option<Index>> {
     if modified(&folder.join(META)).is_none() {
         return Ok(None);
     }
-    let index = Index::open_in_dir(folder)?;
+    let index = Index::open(folder::Folder(MmapDirectory::open(folder).map_err(TantivyError::from)?))?;
     let committed = modified(&folder.join(META));
     let segments = index.searchable_segment_metas()?;
     let files = segments.iter().flat_map(|segment| {

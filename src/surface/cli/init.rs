@@ -142,7 +142,8 @@ impl Init {
         for (vendor, variable) in variables {
             let question =
                 format!("{variable} is set. Store it, and send scrubbed history to {vendor} to improve search?");
-            let is_offered = || dialogue.asks && !gateway.home.stored_keys().contains_key(variable);
+            let is_offered =
+                || dialogue.asks && gateway.home.stored_keys().is_ok_and(|keys| !keys.contains_key(variable));
             match (gateway.home.key(variable), self.use_key.iter().any(|name| name == vendor)) {
                 (None, true) => {
                     refuse!("{variable} is not set. `acg models key {vendor}` reads a key from standard input.")

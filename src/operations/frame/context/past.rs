@@ -12,6 +12,7 @@ use crate::operations::Surface;
 use crate::operations::frame::live::Phase;
 use crate::operations::past::session_of;
 use crate::search::index::Snapshot;
+use crate::store::database::Sql;
 use crate::text;
 
 impl Context<'_> {
@@ -86,9 +87,17 @@ impl Context<'_> {
         Ok(())
     }
 
+    /// The caller is, or its session began there.
     pub fn is_in_private_project(&self) -> Result<bool> {
         let guarded = self.settings.guarded();
-        Ok(!guarded.is_empty() && self.scope_as_it_stands(Some("*"))?.projects.names_here(&guarded, &self.machine)?)
+        if guarded.is_empty() {
+            return Ok(false);
+        }
+        let own = caller::own_session(self.db, &self.caller.session)?.map(|(row, _)| row);
+        let began = self.db.value("SELECT place FROM sessions WHERE id = ?", [own])?;
+        let projects = self.scope_as_it_stands(Some("*"))?.projects;
+        let places = projects.named_by(&guarded, &self.machine)?;
+        Ok(projects.names_here(&guarded, &self.machine)? || began.is_some_and(|place| places.contains(&place)))
     }
 
     pub fn own_session(&self, scope: &Scope) -> Result<Option<Session>> {

@@ -1,0 +1,121 @@
+//! A home's durable data as one file: its database, with the files that people wrote in a table of their own.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use rusqlite::Connection;
+
+use super::database::{self, Sql};
+use super::{Home, file};
+use crate::error::{At, Error, Result, refuse};
+
+/// They grant access, or are true only of one machine.
+const LEFT_BEHIND: &[&str] = &[
+    "trust",
+    "tokens",
+    "proxy_users",
+    "proxy_usage",
+    "subscriptions",
+    "matches",
+    "switched_off",
+    "health",
+    "relocations",
+    "query_vectors",
+];
+
+fn authored(home: &Home) -> [PathBuf; 7] {
+    let projects = home.project_registry("");
+    [home.settings(), home.manifest(), home.recipes(), home.profiles(), home.bootstrap(), home.registry(), projects]
+}
+
+/// It is written whole or not at all, and only its owner can read it.
+pub fn write(db: &Connection, home: &Home, path: &Path) -> Result<()> {
+    let staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).at(path)?;
+    db.execute("VACUUM INTO ?", [staged.path().to_string_lossy()])?;
+    let copy = Connection::open(staged.path())?;
+    copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; BEGIN")?;
+    LEFT_BEHIND.iter().try_for_each(|table| copy.execute_batch(&format!("DELETE FROM {table}")))?;
+    copy.execute_batch("CREATE TABLE authored (path TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT")?;
+    for top in authored(home).iter().filter(|top| top.exists()) {
+        for entry in ignore::WalkBuilder::new(top).standard_filters(false).hidden(true).follow_links(true).build() {
+            let file = entry.map_err(|error| Error::malformed(top, error))?.into_path();
+            if let (true, Ok(name)) = (file.is_file(), file.strip_prefix(home.root())) {
+                let name = name.to_string_lossy().replace('\\', "/");
+                copy.run("INSERT INTO authored VALUES (?, ?)", (name, fs::read(&file).at(&file)?))?;
+            }
+        }
+    }
+    copy.execute_batch("COMMIT")?;
+    drop(copy);
+    staged.persist_noclobber(path).map(drop).map_err(|failure| failure.error).at(path)
+}
+
+/// A copy of one, in today's format.
+pub struct Bundle {
+    scratch: Home,
+    /// Each with where it belongs.
+    pub files: Vec<(PathBuf, Vec<u8>)>,
+}
+
+impl Bundle {
+    pub fn open(home: &Home, path: &Path) -> Result<Self> {
+        if !path.is_file() {
+            return Err(Error::malformed(path, "there is no such file"));
+        }
+        let folder = home.derived("import");
+        file::remove(&folder)?;
+        let mut bundle = Self { scratch: Home::open(folder)?, files: Vec::new() };
+        // A plain copy would be read-only if the original is.
+        let copy = |mut from| std::io::copy(&mut from, &mut fs::File::create(bundle.scratch.database())?);
+        fs::File::open(path).and_then(copy).at(path)?;
+        let read = || -> Result<Vec<(String, Vec<u8>)>> {
+            let db = database::connect(&bundle.scratch.database())?;
+            db.all("SELECT path, bytes FROM authored WHERE (SELECT * FROM pragma_quick_check) = 'ok'", [], |row| {
+                row.try_into()
+            })
+        };
+        let files = read().ok().filter(|files| !files.is_empty());
+        for (name, bytes) in
+            files.ok_or_else(|| Error::malformed(path, "it is damaged, or is not from `acg export`"))?
+        {
+            let file = home.root().join(&name);
+            let is_plain = Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)));
+            if !is_plain || !authored(home).iter().any(|top| file.starts_with(top)) {
+                refuse!("{} names a file that is not the gateway's.", path.display());
+            }
+            bundle.files.push((file, bytes));
+        }
+        database::open(&bundle.scratch).map_err(|error| match error {
+            Error::Refused(_) => Error::malformed(path, "it was written by a newer acg"),
+            other => other,
+        })?;
+        Ok(bundle)
+    }
+
+    /// Replaces the database in one transaction, but for what was left behind.
+    pub fn restore(&self, db: &Connection) -> Result<()> {
+        let theirs = database::open(&self.scratch)?;
+        theirs.execute("ATTACH ? AS own", [db.path()])?;
+        for table in LEFT_BEHIND.iter().filter(|table| !["matches", "query_vectors"].contains(table)) {
+            theirs.execute_batch(&format!(
+                "DELETE FROM main.{table}; INSERT INTO main.{table} SELECT * FROM own.{table}"
+            ))?;
+        }
+        theirs.execute_batch(
+            "REPLACE INTO main.facts SELECT * FROM own.facts WHERE name = 'gateway';
+             UPDATE main.facts SET value = random() WHERE name = 'epoch';
+             DROP TABLE main.authored; DETACH own",
+        )?;
+        let mut own = database::connect(Path::new(db.path().unwrap_or_default()))?;
+        match rusqlite::backup::Backup::new(&theirs, &mut own)?.step(-1)? {
+            rusqlite::backup::StepResult::Done => Ok(()),
+            _ => refuse!("The gateway's database is busy. Try again."),
+        }
+    }
+}
+
+impl Drop for Bundle {
+    fn drop(&mut self) {
+        let _ = file::remove(self.scratch.root());
+    }
+}
