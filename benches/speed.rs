@@ -353,13 +353,13 @@ fn idle() {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.process.id())).unwrap();
         stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
     };
-    let (busy, pause) = (memory(), || std::thread::sleep(std::time::Duration::from_secs(8)));
+    let (busy, pause) = (memory(), || std::thread::sleep(std::time::Duration::from_secs(12)));
     pause();
     let before: u64 = servers.iter().map(ticks).sum();
     pause();
     let used = servers.iter().map(ticks).sum::<u64>() - before;
     println!(
-        "ten servers: {busy:.0} MiB of PSS after a search, and when idle {:.0} MiB and {used} ticks of CPU in 8 s",
+        "ten servers: {busy:.0} MiB of PSS after a search, and when idle {:.0} MiB and {used} ticks of CPU in 12 s",
         memory()
     );
 }

@@ -130,7 +130,7 @@ pub struct Timeouts {
 impl Default for Timeouts {
     fn default() -> Self {
         let [probe, call, idle, health, model, remote, vendor] =
-            [30, 600, 900, 3600, 300, 2, 5].map(Duration::from_secs);
+            [30, 600, 900, 3600, 60, 2, 5].map(Duration::from_secs);
         Self { probe, call, idle, health, model, remote, vendor }
     }
 }
