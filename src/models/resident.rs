@@ -47,9 +47,10 @@ impl Resident {
             let mut slot = held(&self.0);
             slot.take_if(|loaded| loaded.until <= Instant::now());
             let Some(until) = slot.as_ref().map(|loaded| loaded.until) else {
-// The allocator gives freed memory back only while it is in use, and an idle server does not use it.
-return mimalloc::collect(true);
-}; drop(slot);
+                // The allocator gives freed memory back only while it is in use, and an idle server does not use it.
+                return mimalloc::collect(true);
+            };
+            drop(slot);
             thread::sleep(until.saturating_duration_since(Instant::now()));
         }
     }

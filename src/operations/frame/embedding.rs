@@ -100,8 +100,8 @@ impl Gateway {
                 let heard: Vec<_> = news.try_iter().chain([first]).collect();
                 gateway.write_log();
                 let _ = gateway.embed_waiting(heard.contains(&News::Cards));
-// This may be the last thing that the server does for hours.
-mimalloc::collect(true);
+                // This may be the last thing that the server does for hours.
+                mimalloc::collect(true);
             }
         });
     }
