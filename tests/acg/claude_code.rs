@@ -213,3 +213,14 @@ fn the_start_of_a_background_task_is_no_prompt() {
     Claude::new("aaaa1111").user("Audit it.").user(r#"{"task_id":"a1","description":"Audit"}"#).save(&sandbox);
     assert_eq!(sandbox.conversation("aaaa1111"), ["user: Audit it."]);
 }
+
+#[test]
+fn words_together_beat_words_apart_and_are_shown_wherever_they_stand() {
+    let (sandbox, run) = (Sandbox::new(), |command: String| json!({ "command": command }));
+    Claude::new("aaaa1111")
+        .tool("Bash", run(format!("{}go test ./ledger", "true; ".repeat(40))), "", false)
+        .tool("Bash", run("cargo build --tests".into()), "", false)
+        .user("Thanks")
+        .save(&sandbox);
+    holds!(sandbox.acg("actions go test"), "go test ./ledger"; not "cargo build");
+}

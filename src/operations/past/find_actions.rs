@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::Narrowing;
 use crate::error::Result;
+use crate::history::ActionKind;
 use crate::history::Outcome;
 use crate::history::archive::{ActionFilter, Session, StoredAction};
 use crate::history::projects::Reach;
@@ -75,7 +76,7 @@ impl Operation for FindActions {
             Some(newest) => format!("{} for the conversation around it.", cx.step("load", &newest.turn, Value::Null)),
             None => "give less of the path or the command, or search history in plain words.".into(),
         };
-        Ok(Actions { reach: scope.reach, groups, next })
+        Ok(Actions { reach: scope.reach, groups, sought: command.unwrap_or(&phrase).to_ascii_lowercase(), next })
     }
 }
 
@@ -85,6 +86,8 @@ pub struct Actions {
     reach: Reach,
     /// Runs of actions from one session.
     groups: Vec<Group>,
+    #[serde(skip)]
+    sought: String,
     #[serde(skip)]
     next: String,
 }
@@ -111,10 +114,23 @@ impl fmt::Display for Actions {
         writeln!(out, "Edits and commands in {}, as {}:", self.reach, text::QUOTED_HISTORY)?;
         for Group { session, actions } in &self.groups {
             writeln!(out, "\n{} {}", session.provenance(), text::line(&session.title, 50))?;
-            actions.iter().try_for_each(|Done { turn, action }| writeln!(out, "{turn} {} {action:.130}", action.at))?;
+            for Done { turn, action } in actions {
+                writeln!(out, "{turn} {} {:.130}", action.at, from_the_match(action, &self.sought))?;
+            }
         }
         Ok(())
     }
+}
+
+/// In a long script, what was sought may be far past the part that is shown.
+fn from_the_match(action: &StoredAction, sought: &str) -> StoredAction {
+    const LEAD: usize = 30;
+    let mut shown = action.clone();
+    let found = action.target.to_ascii_lowercase().find(sought).filter(|_| action.kind == ActionKind::Command);
+    if let Some(at) = found.filter(|at| *at > 3 * LEAD) {
+        shown.target.replace_range(..action.target.floor_char_boundary(at - LEAD), "…");
+    }
+    shown
 }
 
 impl Reply for Actions {
