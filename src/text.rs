@@ -101,6 +101,11 @@ pub fn secret() -> String {
     hex(&bytes)
 }
 
+/// The prefix lets redaction know one in a transcript.
+pub fn token() -> String {
+    format!("acg_{}", secret())
+}
+
 pub fn dollars(sum: f64) -> String {
     if sum > 0.0 && sum < 0.1 { format!("${:.4}", sum.max(0.0001)) } else { format!("${sum:.2}") }
 }

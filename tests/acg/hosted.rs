@@ -227,3 +227,15 @@ fn telemetry_is_off_until_it_has_an_address_and_holds_only_counts() {
     assert_eq!(*received.lock().unwrap(), [&*shown]);
     holds!(shown, r#""claude-code":2"#; not "shop", "aaaa", "paint", "/");
 }
+
+#[test]
+fn a_broken_env_file_does_not_stop_the_local_model_from_embedding() {
+    let (sandbox, _) = home();
+    sandbox.backfill();
+    let file = sandbox.write(".context-gateway/.env", "NOTE=it's mine");
+    Claude::new("cccc3333").user("A newcomer").save(&sandbox);
+    let _server = Mcp::start(&sandbox);
+    let db = rusqlite::Connection::open(file.with_file_name("state/gateway.db")).unwrap();
+    let embedded = || db.query_row("SELECT count(DISTINCT turn) FROM passage_vectors", [], |row| row.get::<_, u32>(0));
+    eventually("it is embedded", || embedded() == Ok(4));
+}

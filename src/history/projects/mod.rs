@@ -23,7 +23,7 @@ use crate::store::database::Sql;
 pub type PlaceId = i64;
 
 /// The id of the caller's own place, which is not stored.
-const HERE: PlaceId = 0;
+pub const HERE: PlaceId = 0;
 
 struct Member {
     id: PlaceId,

@@ -38,7 +38,7 @@ const LONGEST_WAIT: u64 = 60;
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Zep {
-    client: Client,
+    client: &'static Client,
     base: Url,
     key: String,
     is_v3: bool,
@@ -59,8 +59,7 @@ impl Zep {
         }
         let key =
             key.ok_or_else(|| Halt::Failed(format!("{KEY} is neither in the environment nor in the gateway's .env")))?;
-        let client =
-            Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT).build().map_err(failed)?;
+        let client = crate::web::client()?;
         Ok(Self { client, is_v3: base.path().ends_with("/v2"), base, key })
     }
 
@@ -142,7 +141,12 @@ impl Zep {
         let mut tries = 0;
         loop {
             tries += 1;
-            let response = self.client.get(url.clone()).header(AUTHORIZATION, format!("Api-Key {}", self.key)).send();
+            let response = self
+                .client
+                .get(url.clone())
+                .timeout(TIMEOUT)
+                .header(AUTHORIZATION, format!("Api-Key {}", self.key))
+                .send();
             let response = response.map_err(|error| failed(error.without_url()))?;
             let (status, wait) = (response.status(), wait(&response));
             let may_pass = status.is_server_error() || matches!(status.as_u16(), 408 | 429);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use strum::VariantArray;
+
 use super::{Component, Job, Service, Vendor};
 use crate::error::{Error, Result, refuse};
 use crate::redact::{Redactor, Scrubber};
@@ -44,7 +46,7 @@ impl Vendors {
         let Some(vendor) = component.vendor else { return Ok(None) };
         let pins =
             |job| self.pin(job).is_some_and(|name| self.find(job, name).is_ok_and(|it| it.0.vendor == Some(vendor)));
-        let is_pinned = [Job::Embedder, Job::Reranker, Job::Judge].into_iter().any(pins);
+        let is_pinned = Job::VARIANTS.iter().copied().any(pins);
         if !is_pinned && !self.is_stored(vendor) {
             refuse!("{name} has not been chosen; the user can run `acg models key {vendor}`");
         }

@@ -109,8 +109,8 @@ impl Gateway {
     fn embed_waiting(&self, with_cards: bool) -> Result<()> {
         let (db, settings) = (&database::open(&self.home)?, Settings::read(&self.home.settings())?);
         let machine = &Machine::survey(self.user_home.clone(), &settings, db)?;
-        let hosted =
-            Vendors::new(&self.home, &settings.hosted, &forget::redactor(db, &settings)?)?.chosen(Job::Embedder);
+        let vendors = Vendors::new(&self.home, &settings.hosted, &forget::redactor(db, &settings)?);
+        let hosted = vendors.and_then(|vendors| vendors.chosen(Job::Embedder));
         let hosted = hosted.ok().flatten().map(|service| Engine::Hosted(service.into()));
         // The local model is what a search falls back on.
         for engine in [Engine::Local(settings.embedder.clone())].into_iter().chain(hosted).filter(|_| settings.semantic)

@@ -51,12 +51,10 @@ fn sessions(it: &mut Situation, text: &str) -> Result<Vec<String>> {
     }
     let (model, judge) = (cx.model(true)?, cx.hosted(Job::Judge, None)?);
     let until = Instant::now() + if judge.is_some() { WITH_A_JUDGE } else { WITHOUT }.min(cx.settings.timeouts.vendor);
-    // A vendor is given all of it, since a secret may straddle the end of its opening.
     let whole = it.happening.prompt.trim();
-    let is_hosted = model.as_ref().is_some_and(|model| model.engine.service().is_some());
     // It is opened while the model loads.
     cx.read_index(|_| Ok(()))?;
-    let meaning = cx.meaning(model.as_ref(), if is_hosted { whole } else { text }, until)?;
+    let meaning = cx.meaning(model.as_ref(), whole, text, until)?;
     let question = Question {
         text,
         query: &subject(text),

@@ -42,7 +42,7 @@ impl Operation for AddProxyUser {
         if !plans.contains_key(&plan) {
             refuse!("There is no plan `{plan}`. There are {}.", text::list(plans.keys()));
         }
-        let key = format!("acg_{}", text::secret());
+        let key = text::token();
         cx.db.run("INSERT OR REPLACE INTO proxy_users VALUES (?, ?, ?)", (name, &plan, text::sha256(&key)))?;
         Ok(Issued { key, plan })
     }

@@ -79,7 +79,7 @@ impl Operation for AddToken {
             Profile::of_principal(&principal, rules.allowed(About::Card), rules.denied(About::Card))?;
             Ok((vec!["access".into(), principal.clone()], json!(rules)))
         })?;
-        let token = format!("acg_{}", text::secret());
+        let token = text::token();
         cx.db.run("INSERT INTO tokens VALUES (?, ?, ?, ?)", (name, &principal, text::sha256(&token), Moment::now()))?;
         if !cx.settings.private.is_empty() {
             cx.note("No token is shown a private project, whatever its rules.");

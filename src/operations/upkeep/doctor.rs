@@ -199,7 +199,7 @@ fn vectors(cx: &Context, area: &mut Area) -> Result<()> {
 
 fn keys(cx: &Context, area: &mut Area) -> Result<()> {
     let (state, keys) = (cx.home.state(), cx.home.keys());
-    for job in [Job::Embedder, Job::Reranker, Job::Judge] {
+    for &job in <Job as strum::VariantArray>::VARIANTS {
         match cx.vendors()?.chosen(job) {
             Ok(service) => {
                 service.iter().for_each(|it| area.fine(format!("the {job} is {} at {}", it.model, it.host())))

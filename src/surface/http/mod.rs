@@ -129,7 +129,7 @@ impl Serve {
             }
             (Some(token), _) => (Some(token), format!("The token is {TOKEN}.")),
             (None, true) => {
-                file::write_if_absent(&path, &format!("acg_{}\n", text::secret()))?;
+                file::write_if_absent(&path, &format!("{}\n", text::token()))?;
                 let Some(token) = file::read_text(&path)?.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
                 else {
                     refuse!("{} is empty. Delete it, and a new token is made.", path.display());

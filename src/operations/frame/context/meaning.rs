@@ -11,8 +11,12 @@ use crate::models::{Embedder, Engine, Model};
 use crate::search::vectors::Meaning;
 
 impl Context<'_> {
-    pub fn vendors(&self) -> Result<Vendors> {
-        Vendors::new(self.home, &self.settings.hosted, &self.redactor)
+    pub fn vendors(&self) -> Result<&Vendors> {
+        if let Some(vendors) = self.vendors.get() {
+            return Ok(vendors);
+        }
+        let vendors = Vendors::new(self.home, &self.settings.hosted, &self.redactor)?;
+        Ok(self.vendors.get_or_init(|| vendors))
     }
 
     pub fn local_engine(&self) -> Engine {
@@ -58,8 +62,9 @@ impl Context<'_> {
         }
         let model = Model::find(self.db, &self.local_engine())?;
         match model.clone() {
-            None if !may_be_hosted => self.note("By keyword only."),
-            None if self.engine().is_ok_and(|engine| engine.service().is_some()) => self.note("By keyword only."),
+            None if !may_be_hosted || self.engine().is_ok_and(|it| it.service().is_some()) => {
+                self.note("By keyword only.")
+            }
             None => self.note("By keyword only; `acg backfill` adds meaning."),
             Some(model) if !self.gateway.resident.is_loaded() => {
                 let (resident, idle) = (self.gateway.resident.clone(), self.settings.timeouts.model);
@@ -74,14 +79,22 @@ impl Context<'_> {
         self.gateway.resident.get(model, self.settings.timeouts.model)
     }
 
-    /// `None`, with a note, if no model works.
-    pub fn meaning(&self, model: Option<&Model>, text: &str, until: Instant) -> Result<Option<Meaning<'_>>> {
+    /// `None`, with a note, if no model works. The local model reads the `gist`. A vendor's text is scrubbed from the
+    /// `whole`, since cutting it may leave a secret without what marks it as one.
+    pub fn meaning(
+        &self,
+        model: Option<&Model>,
+        whole: &str,
+        gist: &str,
+        until: Instant,
+    ) -> Result<Option<Meaning<'_>>> {
         let Some(model) = model else { return Ok(None) };
+        let text = if model.engine.service().is_some() { whole } else { gist };
         match self.embedder(model).and_then(|embedder| embedder.question(self.db, Some(model), text, until)) {
             Ok(vector) => Ok(Some(Meaning { db: self.db, model: model.clone(), vector })),
             Err(error) if model.engine.service().is_some() => {
                 self.or_local::<()>(Err(error))?;
-                self.meaning(self.model(false)?.as_ref(), text, until)
+                self.meaning(self.model(false)?.as_ref(), whole, gist, until)
             }
             Err(Error::Model(cause)) => {
                 self.note(format!(

@@ -19,6 +19,7 @@ use crate::error::{Error, Result, refuse};
 use crate::history::archive::{self, Session};
 use crate::history::{forget, subscriptions};
 use crate::ids::{CardId, Id, Kind};
+use crate::models::hosted::Vendors;
 use crate::operations::TOOLS;
 use crate::redact::Redactor;
 use crate::settings::{About, Rules, Settings};
@@ -43,6 +44,7 @@ pub struct Context<'a> {
     pub redactor: Redactor,
     workspace: OnceCell<Option<Workspace>>,
     manifest: OnceCell<Result<Manifest>>,
+    vendors: OnceCell<Vendors>,
     has_caught_up: Cell<bool>,
     has_refreshed: Cell<bool>,
     left_work: Cell<bool>,
@@ -74,7 +76,7 @@ impl<'a> Context<'a> {
             rules = Some(own.clone());
         }
         let redactor = forget::redactor(db, &settings)?;
-        let (workspace, manifest, has_caught_up, has_refreshed, left_work, notes) = Default::default();
+        let (workspace, manifest, vendors, has_caught_up, has_refreshed, left_work, notes) = Default::default();
         let (cards, progress) = (&connections.cards, Arc::clone(&caller.progress));
         let reading = Box::new(move |done, total| progress(Work::Reading, done, total));
         Ok(Self {
@@ -91,6 +93,7 @@ impl<'a> Context<'a> {
             redactor,
             workspace,
             manifest,
+            vendors,
             has_caught_up,
             has_refreshed,
             left_work,

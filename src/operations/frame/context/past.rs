@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Context;
 use crate::error::{Error, Result};
 use crate::history::archive::Session;
-use crate::history::projects::{Scope, Viewer};
+use crate::history::projects::{self, Scope, Viewer};
 use crate::history::sync::{self, A_MOMENT, PATIENCE, Round, SourceSummary, Syncer};
 use crate::history::{caller, forget};
 use crate::operations::Surface;
@@ -95,9 +95,8 @@ impl Context<'_> {
         }
         let own = caller::own_session(self.db, &self.caller.session)?.map(|(row, _)| row);
         let began = self.db.value("SELECT place FROM sessions WHERE id = ?", [own])?;
-        let projects = self.scope_as_it_stands(Some("*"))?.projects;
-        let places = projects.named_by(&guarded, &self.machine)?;
-        Ok(projects.names_here(&guarded, &self.machine)? || began.is_some_and(|place| places.contains(&place)))
+        let places = self.scope_as_it_stands(Some("*"))?.projects.named_by(&guarded, &self.machine)?;
+        Ok(places.contains(&projects::HERE) || began.is_some_and(|place| places.contains(&place)))
     }
 
     pub fn own_session(&self, scope: &Scope) -> Result<Option<Session>> {

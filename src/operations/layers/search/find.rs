@@ -53,14 +53,10 @@ impl Search {
             matches!(self.r#in, Corpus::All | Corpus::Cards).then(|| cx.catalog()).transpose()?;
         }
         let until = Instant::now() + cx.settings.timeouts.vendor;
-        // Taking words out of a question may leave a secret without the name that marks it.
-        let typed = &*format!("{} {}", self.query, self.filters.previous);
-        let meaning = match &model {
-            Some(model) if model.engine.service().is_some() => cx.meaning(Some(model), typed.trim(), until)?,
-            model => cx.meaning(model.as_ref(), if cues.subject.is_empty() { text } else { &cues.subject }, until)?,
-        };
-        let reranker =
-            service.as_ref().map(|service| Reranker { service, query: typed.trim(), until, failure: None.into() });
+        let typed = format!("{} {}", self.query, self.filters.previous);
+        let (typed, gist) = (typed.trim(), if cues.subject.is_empty() { text } else { &cues.subject });
+        let meaning = cx.meaning(model.as_ref(), typed, gist, until)?;
+        let reranker = service.as_ref().map(|service| Reranker { service, query: typed, until, failure: None.into() });
         let meaning = meaning.as_ref().filter(|_| !query.terms.is_empty());
 
         let mut results = Results::default();
@@ -103,7 +99,7 @@ impl Search {
             let Recalled { mut hits, is_strong, better_in, respelt } =
                 cx.read_index(|index| recall::recall(cx.db, index, &question))?.unwrap_or_default();
             if let Some(judge) = &judge
-                && cx.or_local(judged::decisions(cx, judge, typed.trim(), &mut hits, until))?.is_none()
+                && cx.or_local(judged::decisions(cx, judge, typed, &mut hits, until))?.is_none()
             {
                 cx.note(HEURISTIC);
             }
