@@ -28,10 +28,9 @@ fn main() {
         ("table", table),
         ("idle", idle),
     ];
-    benchmarks
-        .iter()
-        .filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name))
-        .for_each(|(_, run)| run());
+    for (_, run) in benchmarks.iter().filter(|(name, _)| wanted.as_ref().is_none_or(|wanted| wanted == name)) {
+        run();
+    }
 }
 
 /// The median of `runs` runs, in milliseconds.
@@ -63,11 +62,13 @@ fn words(random: &mut fastrand::Rng, count: usize) -> String {
 
 fn catalog() {
     for cards in [270, 10_000] {
-        let (home, mut random) = (Sandbox::new(), fastrand::Rng::with_seed(1));
+        let home = Sandbox::new();
+        let mut random = fastrand::Rng::with_seed(1);
         let server = |n| (format!("server-{n}"), json!({ "command": "npx", "args": ["-y", format!("package-{n}")] }));
         home.write(".claude.json", json!({ "mcpServers": (0..70).map(server).collect::<Value>() }).to_string());
         for n in 70..cards {
-            let (name, description) = (words(&mut random, 2).replace(' ', "-"), words(&mut random, 20));
+            let name = words(&mut random, 2).replace(' ', "-");
+            let description = words(&mut random, 20);
             let body: String =
                 (0..4).map(|_| format!("## {}\n{}\n", words(&mut random, 2), words(&mut random, 80))).collect();
             home.skill(&format!(".claude/skills/{name}-{n}"), &description, &body);
@@ -114,7 +115,8 @@ fn echo() {
 
 /// Calls one server directly, through `acg`, and through the `mcp-compressor` that `COMPRESSOR` names, if it does.
 fn proxy() {
-    let (home, this) = (Sandbox::new(), std::env::current_exe().unwrap().to_str().unwrap().to_owned());
+    let home = Sandbox::new();
+    let this = std::env::current_exe().unwrap().to_str().unwrap().to_owned();
     home.write(".claude.json", json!({ "mcpServers": { "echo": { "command": this, "args": [ECHO] } } }).to_string());
     home.acg("servers proxy echo");
     let start = |program: &str, arguments: &[&str]| {
@@ -180,7 +182,8 @@ fn stores() {
             peak = line.trim().trim_end_matches(" kB").parse().unwrap_or(peak);
             std::thread::sleep(std::time::Duration::from_millis(10));
         }
-        let (first, idle) = (started.elapsed().as_secs_f64(), median(21, || sandbox.acg("sync")));
+        let first = started.elapsed().as_secs_f64();
+        let idle = median(21, || sandbox.acg("sync"));
         let one = median(9, || (add_one(), assert!(sandbox.acg("sync").contains("1 new turn"))));
         println!(
             "{name}: first sync {first:.1} s and {} MiB, no change {idle:.1} ms, one message {one:.1} ms",
@@ -209,8 +212,8 @@ fn stores() {
     let editor = CursorEditor::new(&sandbox);
     for id in (0..SESSIONS).map(|n| format!("chat{n}")) {
         let exchange = |_| {
-            let (params, result) =
-                (json!({ "command": words(random, 5) }).to_string(), json!({ "output": output }).to_string());
+            let params = json!({ "command": words(random, 5) }).to_string();
+            let result = json!({ "output": output }).to_string();
             let tool = json!({ "name": "run_terminal_cmd", "status": "completed", "params": params, "result": result });
             [
                 json!({ "type": 1, "text": words(random, 20) }),
@@ -233,7 +236,8 @@ fn stores() {
 
 /// So many sessions, or the histories of the home folder that `CORPUS` names. It gives words to search for as well.
 fn histories(sessions: usize) -> (Sandbox, Vec<String>) {
-    let (home, random) = (Sandbox::new(), &mut fastrand::Rng::with_seed(1));
+    let home = Sandbox::new();
+    let random = &mut fastrand::Rng::with_seed(1);
     match std::env::var_os("CORPUS").map(std::path::PathBuf::from) {
         Some(corpus) => home.settings(&format!("sources: [{{path: {}, origin: corpus}}]", corpus.display())),
         None => (0..sessions).for_each(|n| {
@@ -252,7 +256,8 @@ fn serve() {
     const CLIENTS: usize = 32;
     const SECONDS: u64 = 60;
     let (home, queries) = histories(500);
-    let (server, mut stdio) = (Served::start(&home, "--watch"), Mcp::start(&home));
+    let server = Served::start(&home, "--watch");
+    let mut stdio = Mcp::start(&home);
     let arguments = |n: usize| json!({ "query": queries[n % queries.len()], "project": "*" });
     let over_http = |n| {
         let request = server.owners("POST /v1/search").header("accept", "text/plain").json(&arguments(n));
@@ -272,7 +277,8 @@ fn serve() {
     let outcomes: Vec<bool> = std::thread::scope(|scope| {
         let client = |first| (first..).take_while(|_| is_running()).map(|n| over_http(n).is_ok()).collect::<Vec<_>>();
         let clients: Vec<_> = (0..CLIENTS).map(|n| scope.spawn(move || client(n))).collect();
-        let (mut session, mut memory) = (Claude::new("growing").user("Hello").save(&home), Vec::new());
+        let mut session = Claude::new("growing").user("Hello").save(&home);
+        let mut memory = Vec::new();
         while is_running() {
             session = session.agent("One more").append(&home);
             home.acg("sync");
@@ -295,7 +301,8 @@ fn table() {
         let hit = home.json(&format!("search -a --in history -- {}", shlex::try_quote(&queries[0]).unwrap()))["hits"]
             [0]
         .take();
-        let (server, mut stdio) = (Served::start(&home, "--watch"), Mcp::start(&home));
+        let server = Served::start(&home, "--watch");
+        let mut stdio = Mcp::start(&home);
         println!("{} sessions, in milliseconds: MCP, HTTP, command line", home.json("sessions -a")["total"]);
         for (path, route) in server.get("/openapi.json")["paths"].as_object().unwrap() {
             let Some(name) = path.strip_prefix("/v1/") else { continue };
@@ -347,13 +354,16 @@ fn idle() {
     let settings = std::fs::read_to_string(home.path(".context-gateway/settings.yaml")).unwrap_or_default();
     home.settings(&format!("{settings}\ntimeouts: {{model: 2}}"));
     let mut servers: Vec<_> = (0..10).map(|_| Mcp::start(&home)).collect();
-    servers.iter_mut().zip(&queries).for_each(|(server, query)| _ = server.search(query));
+    for (server, query) in servers.iter_mut().zip(&queries) {
+        _ = server.search(query);
+    }
     let memory = || servers.iter().map(|server| resident(server.process.id(), "\0")).sum::<f64>();
     let ticks = |server: &Mcp| {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.process.id())).unwrap();
         stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>()
     };
-    let (busy, pause) = (memory(), || std::thread::sleep(std::time::Duration::from_secs(12)));
+    let busy = memory();
+    let pause = || std::thread::sleep(std::time::Duration::from_secs(12));
     pause();
     let before: u64 = servers.iter().map(ticks).sum();
     pause();

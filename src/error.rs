@@ -63,6 +63,11 @@ impl<T> At<T> for io::Result<T> {
     }
 }
 
+/// `None` if `work` panics. Some libraries trust their files, and a reader may meet what nobody foresaw.
+pub fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
+}
+
 /// An error with its causes, where libraries keep the useful part.
 pub fn explained(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();

@@ -20,8 +20,10 @@ mod models;
 
 mod store;
 
+mod crypto;
 mod error;
 mod ids;
+mod json;
 mod redact;
 mod settings;
 mod text;

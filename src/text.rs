@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use sha2::{Digest, Sha256};
-
 /// Measured on transcripts with the o200k vocabulary.
 const BYTES_PER_TOKEN: f64 = 4.14;
 
@@ -66,6 +64,11 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().flat_map(|line| line.split('\r'))
 }
 
+/// The number of the line that holds byte `at`, from 1.
+pub fn line_number(text: &str, at: usize) -> usize {
+    1 + text[..text.floor_char_boundary(at)].matches('\n').count()
+}
+
 /// Rows of cells, in columns as wide as their widest.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
@@ -90,28 +93,8 @@ pub fn file_names(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    hex(&Sha256::digest(bytes))
-}
-
-/// One that nobody can guess.
-pub fn secret() -> String {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).expect("the system has randomness");
-    hex(&bytes)
-}
-
-/// The prefix lets redaction know one in a transcript.
-pub fn token() -> String {
-    format!("acg_{}", secret())
-}
-
 pub fn dollars(sum: f64) -> String {
     if sum > 0.0 && sum < 0.1 { format!("${:.4}", sum.max(0.0001)) } else { format!("${sum:.2}") }
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// "1 turn", "2 turns".

@@ -56,7 +56,8 @@ pub fn steps(card: &Card, definitions: &[Definition], caller: Option<Client>, ma
     };
     let for_client = |client: Client| {
         let layout = clients::layout(client);
-        let (registration, name) = (&layout.registration, text::line(&server.name, 100));
+        let registration = &layout.registration;
+        let name = text::line(&server.name, 100);
         match definitions.iter().find(|it| it.clients.contains(&client)).map(|it| &it.server) {
             Some(own) if own.is_parked => {
                 format!("acg has switched `{name}` off in {client}. The user can run `acg servers direct {}`.", card.id)

@@ -42,7 +42,9 @@ pub fn sections(markdown: &str) -> Vec<Section> {
             }
             Event::End(TagEnd::Heading(_)) => in_heading = false,
             Event::Text(words) | Event::Code(words) if in_heading => {
-                sections.last_mut().into_iter().for_each(|it| it.title += &words)
+                if let Some(section) = sections.last_mut() {
+                    section.title += &words;
+                }
             }
             _ => {}
         }

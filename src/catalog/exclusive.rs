@@ -38,7 +38,8 @@ pub fn switch(db: &Connection, key: &str, definition: &Definition, off: bool) ->
     let recorded: Option<Json<Value>> =
         db.value("SELECT earlier FROM switched_off WHERE server = ? AND file = ?", row.clone())?;
     let Some(layout) = definition.clients.first().map(|client| clients::layout(*client)) else { return Ok(false) };
-    if if off { server.is_off } else { recorded.is_none() && !server.is_parked } {
+    let is_as_wanted = if off { server.is_off } else { recorded.is_none() && !server.is_parked };
+    if is_as_wanted {
         return Ok(false);
     }
     if definition.is_foreign || server.plugin.is_some() {
@@ -114,11 +115,11 @@ impl Edit<'_> {
             }
             (OffSwitch::Excluded, _) => {
                 self.list(&root.object_value_or_create("mcp")?, "excluded")?;
-                root.object_value("mcp")
-                    .filter(|mcp| mcp.properties().is_empty())
-                    .and(root.get("mcp"))
-                    .into_iter()
-                    .for_each(|it| it.remove());
+                if let Some(it) =
+                    root.object_value("mcp").filter(|mcp| mcp.properties().is_empty()).and(root.get("mcp"))
+                {
+                    it.remove();
+                }
                 document.to_string()
             }
             (OffSwitch::Flag(flag, off), Some(key)) => {
@@ -127,7 +128,8 @@ impl Edit<'_> {
                 match (if self.off { Some(off) } else { self.earlier }, entry.get(flag)) {
                     (Some(value), Some(present)) => present.set_value(value.into()),
                     (Some(value), None) => drop(entry.append(flag, value.into())),
-                    (None, present) => present.into_iter().for_each(|it| it.remove()),
+                    (None, Some(present)) => present.remove(),
+                    (None, None) => {}
                 }
                 document.to_string()
             }
@@ -140,11 +142,11 @@ impl Edit<'_> {
                 let moving = entry.value()?.to_string();
                 entry.remove();
                 root.object_value_or_create(to)?.append(self.name, PLACEHOLDER.into());
-                root.object_value(&parked)
-                    .filter(|it| it.properties().is_empty())
-                    .and(root.get(&parked))
-                    .into_iter()
-                    .for_each(|it| it.remove());
+                if let Some(it) =
+                    root.object_value(&parked).filter(|it| it.properties().is_empty()).and(root.get(&parked))
+                {
+                    it.remove();
+                }
                 document.to_string().replacen(&format!("\"{PLACEHOLDER}\""), &moving, 1)
             }
             (_, None) => return None,
@@ -163,8 +165,12 @@ impl Edit<'_> {
         let is_it = |name: &jsonc_parser::cst::CstNode| {
             name.as_string_lit().is_some_and(|it| it.decoded_value().is_ok_and(|it| it == self.name))
         };
-        names.elements().into_iter().filter(is_it).for_each(|name| name.remove());
-        parent.get(key).filter(|_| names.elements().is_empty()).into_iter().for_each(|it| it.remove());
+        for name in names.elements().into_iter().filter(is_it) {
+            name.remove();
+        }
+        if let Some(it) = parent.get(key).filter(|_| names.elements().is_empty()) {
+            it.remove();
+        }
         Some(())
     }
 }

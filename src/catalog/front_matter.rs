@@ -1,8 +1,7 @@
 //! Markdown with YAML front matter, read as the clients read it.
 
-use gray_matter::Matter;
-use gray_matter::Pod;
 use gray_matter::engine::Engine;
+use gray_matter::{Matter, Pod};
 use serde_json::{Map, Value};
 
 pub struct Document<'t> {
@@ -31,7 +30,7 @@ impl<'t> Document<'t> {
         if !trimmed.lines().next().is_some_and(is_fence) {
             return Ok(Self { fields: Map::new(), body: text });
         }
-        let first_line = 1 + text[..text.len() - trimmed.len()].matches('\n').count();
+        let first_line = crate::text::line_number(text, text.len() - trimmed.len());
         let lines = trimmed.split_inclusive('\n').scan(0, |end, line| {
             *end += line.len();
             Some((*end, line))

@@ -61,7 +61,11 @@ impl Entry {
     }
 
     fn read(row: &Row) -> rusqlite::Result<Self> {
-        let (scope, file, id, description, status) = (row.get(0)?, row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?);
+        let scope = row.get(0)?;
+        let file = row.get(1)?;
+        let id = row.get(2)?;
+        let description = row.get(3)?;
+        let status = row.get(4)?;
         Ok(Self { scope, file, id, description, status, disabled: false })
     }
 }

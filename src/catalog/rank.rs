@@ -62,7 +62,9 @@ pub struct Found {
 impl std::fmt::Display for Found {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}", self.entry)?;
-        self.usage.iter().try_for_each(|usage| write!(out, " ({usage})"))?;
+        if let Some(usage) = &self.usage {
+            write!(out, " ({usage})")?;
+        }
         self.arguments.iter().try_for_each(|arguments| write!(out, "\n  args: {arguments}"))
     }
 }
@@ -113,8 +115,8 @@ impl Catalog<'_> {
             blend(&mut found, question.weights);
             favour_siblings(&mut found);
         }
-        let (nudges, caution) =
-            (Nudges::load(db, question.query, question.weights.feedback)?, question.weights.caution);
+        let nudges = Nudges::load(db, question.query, question.weights.feedback)?;
+        let caution = question.weights.caution;
         let usage = found
             .iter()
             .any(|found| found.entry.id.kind != Kind::Op)
@@ -164,7 +166,9 @@ fn blend(found: &mut [Found], weights: &Weights) {
 fn favour_siblings(found: &mut [Found]) {
     found.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut best: HashMap<_, Vec<f32>> = HashMap::default();
-    found.iter().for_each(|found| best.entry(found.entry.key()).or_default().push(found.score));
+    for found in &*found {
+        best.entry(found.entry.key()).or_default().push(found.score);
+    }
     for found in found {
         let few = &best[&found.entry.key()];
         found.score += SIBLINGS * few.iter().take(BEST_FEW).sum::<f32>() / few.len().min(BEST_FEW) as f32;

@@ -175,7 +175,9 @@ impl Refresher<'_> {
             state.sources = self.sources_digest(workspace, crawl.inputs.into_values())?;
             crawl.problems.sort();
             crawl.problems.dedup();
-            crawl.problems.iter_mut().for_each(|problem| problem.cause = self.redactor.redact(&problem.cause).into());
+            for problem in crawl.problems.iter_mut() {
+                problem.cause = self.redactor.redact(&problem.cause).into();
+            }
             state.crawl_problems = crawl.problems;
             self.reindex(workspace, &mut state, false)?;
         }
@@ -212,7 +214,9 @@ impl Refresher<'_> {
         let files = card_files(&folder);
         let indexed = self.index.stamps(scope)?;
         let gone: Vec<_> = indexed.keys().filter(|name| !files.contains_key(*name)).collect();
-        gone.iter().try_for_each(|name| self.index.remove(scope, name))?;
+        for name in &gone {
+            self.index.remove(scope, name)?;
+        }
         state.card_problems.clear();
         for (name, stamp) in &files {
             // A new redaction rule makes every card a changed one.

@@ -78,8 +78,9 @@ impl Registry<'_> {
             let is_outranked = |(old, crawled): &(&CardId, &Crawled)| {
                 taken.contains(*old) && old.kind == id.kind && crawled.origins == origins
             };
-            if let Some((old, _)) =
-                before.iter().filter(|_| earlier.is_none() && self.project.is_some()).find(is_outranked)
+            if earlier.is_none()
+                && self.project.is_some()
+                && let Some((old, _)) = before.iter().find(is_outranked)
             {
                 // Its notes go with it to its new id.
                 let _ = fs::rename(self.folder.join(Card::file_name(old)), self.folder.join(Card::file_name(&id)));
@@ -153,7 +154,8 @@ impl Registry<'_> {
         earlier: Option<Crawled>,
         changes: &mut Changes,
     ) -> Result<()> {
-        let (id, path) = (card.id.clone(), self.folder.join(Card::file_name(&card.id)));
+        let id = card.id.clone();
+        let path = self.folder.join(Card::file_name(&card.id));
         let generated = self.cleaned(card).generated();
         let digest = xxhash_rust::xxh3::xxh3_64(generated.as_bytes()) as i64;
         let is_recorded = earlier.is_some_and(|earlier| earlier.digest == digest && earlier.origins == origins);

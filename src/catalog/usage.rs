@@ -59,6 +59,11 @@ impl Use {
     }
 }
 
+/// Drops the oldest of a log that has grown far past what counts.
+pub fn prune(db: &Connection) -> Result<()> {
+    db.run("DELETE FROM usage WHERE rowid <= (SELECT max(rowid) FROM usage) - ?", [20 * REMEMBERED]).map(drop)
+}
+
 /// Drops the log of one project.
 pub fn forget(db: &Connection, scope: &str) -> Result<()> {
     db.run("DELETE FROM usage WHERE scope = ?", [scope]).map(drop)
@@ -128,7 +133,9 @@ impl Usage {
             let keys = keys
                 .entry(&used.card)
                 .or_insert_with(|| used.card.server().iter().chain([&used.card]).map(key).collect());
-            keys.iter().for_each(|key| tallies.entry(key.clone()).or_default().add(used));
+            for key in keys {
+                tallies.entry(key.clone()).or_default().add(used);
+            }
         }
         Self { uses, tallies }
     }

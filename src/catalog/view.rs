@@ -108,7 +108,9 @@ impl Catalog<'_> {
 
     pub fn counts(&self) -> Result<BTreeMap<Kind, usize>> {
         let mut counts = BTreeMap::new();
-        self.list(None, false)?.iter().for_each(|entry| *counts.entry(entry.id.kind).or_default() += 1);
+        for entry in &self.list(None, false)? {
+            *counts.entry(entry.id.kind).or_default() += 1;
+        }
         Ok(counts)
     }
 

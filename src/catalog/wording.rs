@@ -30,7 +30,8 @@ impl Index {
     /// The terms that begin as one of the query's unknown terms does, with their frequencies. Looking up each guess
     /// at a typo would take ten times as long.
     pub(super) fn terms_like_the_unknown(&self, query: &Query) -> Result<foldhash::HashMap<String, u32>> {
-        let (mut letters, mut terms) = (Vec::new(), foldhash::HashMap::default());
+        let mut letters = Vec::new();
+        let mut terms = foldhash::HashMap::default();
         for term in &query.terms {
             let Some(letter) = term.text.get(..1).filter(|letter| !letters.contains(letter)) else { continue };
             if self.frequency(&term.text)? == 0 {
@@ -70,11 +71,14 @@ pub(super) struct Wording {
 
 impl Scorer<'_> {
     pub fn score(&self, row: i64) -> Result<Wording> {
-        let (mut frequencies, mut length) = (vec![0.0; self.worth.len()], 0.0);
+        let mut frequencies = vec![0.0; self.worth.len()];
+        let mut length = 0.0;
         self.index.0.one("SELECT name, description, notes, body FROM words WHERE rowid = ?", [row], |row| {
             for (column, weight) in WEIGHTS.iter().enumerate() {
                 for term in row.get_ref(column)?.as_str()?.split_ascii_whitespace() {
-                    self.query.index_of(term).into_iter().for_each(|term| frequencies[term] += weight);
+                    if let Some(term) = self.query.index_of(term) {
+                        frequencies[term] += weight;
+                    }
                     length += weight;
                 }
             }

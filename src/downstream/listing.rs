@@ -17,7 +17,10 @@ const MOST_WARNINGS: usize = 5;
 
 /// `kind` is `tools`, `prompts` or `resources`.
 pub async fn entries(peer: &Peer<RoleClient>, kind: &str, warnings: &mut Vec<String>) -> Result<Vec<Value>, String> {
-    let (mut entries, mut cursors, mut params, mut bytes) = (Vec::new(), HashSet::default(), json!({}), 0);
+    let mut entries = Vec::new();
+    let mut cursors = HashSet::default();
+    let mut params = json!({});
+    let mut bytes = 0;
     while cursors.len() < MOST_PAGES && entries.len() <= MOST_ENTRIES && bytes <= LARGEST_LIST {
         let request = ClientRequest::CustomRequest(CustomRequest::new(format!("{kind}/list"), Some(params)));
         let mut page = json!(

@@ -11,6 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::{Endpoint, Launch};
+use crate::crypto;
 use crate::error::{At, Error, Result, explained, refuse};
 use crate::store::{Home, Lock, file};
 
@@ -23,7 +24,7 @@ struct Tokens(PathBuf);
 
 impl Tokens {
     fn of(home: &Home, url: &str) -> Self {
-        let name = &crate::text::sha256(url)[..32];
+        let name = &crypto::sha256(url)[..32];
         Self(home.state().join("tokens").join(name).with_extension("json"))
     }
 }

@@ -129,7 +129,8 @@ async fn tend(slot: Slot, running: Weak<Running>) -> Option<()> {
         });
     }
     let mut wake = Instant::now() + idle;
-    let (mut pause, mut listen_from) = (Duration::ZERO, Instant::now());
+    let mut pause = Duration::ZERO;
+    let mut listen_from = Instant::now();
     loop {
         tokio::select! {
             () = async { sleep_until(listen_from).await; changed.notified().await } => {

@@ -14,9 +14,8 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::connection;
 use super::running::{Callable, Running};
-use super::{Health, Launch, Pool};
+use super::{Health, Launch, Pool, connection};
 use crate::error::{Error, Result, explained, refuse};
 use crate::ids::{self, CardId};
 use crate::text;
@@ -145,7 +144,8 @@ fn checked(callable: &Callable, id: &CardId, arguments: JsonObject) -> Result<Js
 }
 
 async fn send(running: &Running, params: CallToolRequestParams, events: &mpsc::Sender<Event>) -> Result<ServerResult> {
-    let (service, launch) = (&running.connection.service, &running.launch);
+    let service = &running.connection.service;
+    let launch = &running.launch;
     // A call that was cancelled while its server started is not sent at all.
     if events.is_closed() {
         refuse!("The call was cancelled.");
@@ -157,7 +157,8 @@ async fn send(running: &Running, params: CallToolRequestParams, events: &mpsc::S
     {
         Err(error) => Err(error),
         Ok(request) => {
-            let (id, token) = (request.id.clone(), request.progress_token.clone());
+            let id = request.id.clone();
+            let token = request.progress_token.clone();
             service.service().follow(token.clone(), events.clone());
             let outcome = tokio::select! {
                 outcome = request.await_response() => outcome,

@@ -66,7 +66,8 @@ impl Running {
 
     /// Lists its tools and, if `whole`, its prompts and resources, and stores what it finds.
     pub async fn survey(&self, started: Instant, whole: bool) -> Snapshot {
-        let (launch, peer) = (&self.launch, self.connection.service.peer());
+        let launch = &self.launch;
+        let peer = self.connection.service.peer();
         let before = held(&self.state).snapshot.clone();
         let mut snapshot =
             Snapshot { prompts: before.prompts, resources: before.resources, ..Snapshot::new(Health::Available) };
@@ -158,7 +159,9 @@ impl Running {
 
 /// Health is a convenience, so a home that cannot be written fails no call. The snapshot says so instead.
 async fn record(home: &Home, launch: &Arc<Launch>, mut snapshot: Snapshot, tools: Option<Vec<Tool>>) -> Snapshot {
-    let (home, launch, stored) = (home.clone(), Arc::clone(launch), snapshot.clone());
+    let home = home.clone();
+    let launch = Arc::clone(launch);
+    let stored = snapshot.clone();
     let store = move || -> Result<()> {
         let db = database::open(&home)?;
         let transaction = database::begin(&db)?;

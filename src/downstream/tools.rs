@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::Launch;
 use crate::error::Result;
 use crate::store::database::{Json, Sql};
-use crate::text;
+use crate::{json, text};
 
 #[derive(Debug, Clone)]
 pub struct Tool {
@@ -41,11 +41,13 @@ impl Tool {
         let sql = "DELETE FROM probed_tools WHERE server = ? AND name NOT IN (SELECT value FROM json_each(?))";
         let mut changes = db.run(sql, (&launch.key, Json(names)))?;
         for tool in tools {
+            // A server may give its own key as a parameter's default.
+            let schema = json::map_strings(&tool.schema, &|text| launch.mask_keys(text));
             changes += db.run(
                 "INSERT INTO probed_tools (server, name, description, schema) VALUES (?1, ?2, ?3, ?4)
                  ON CONFLICT DO UPDATE SET earlier = nullif(coalesce(earlier, description), ?3), description = ?3, schema = ?4
                  WHERE description != ?3 OR schema != ?4",
-                (&launch.key, &tool.name, launch.mask_keys(&tool.description), Json(masked(&tool.schema, launch))),
+                (&launch.key, &tool.name, launch.mask_keys(&tool.description), Json(schema)),
             )?;
         }
         Ok(changes > 0)
@@ -54,15 +56,5 @@ impl Tool {
     /// The user has seen the new descriptions.
     pub fn accept_changes(db: &Connection, server: &str) -> Result<usize> {
         db.run("UPDATE probed_tools SET earlier = NULL WHERE server = ? AND earlier IS NOT NULL", [server])
-    }
-}
-
-/// A server may give its own key as a parameter's default.
-fn masked(schema: &Value, launch: &Launch) -> Value {
-    match schema {
-        Value::String(text) => launch.mask_keys(text).into(),
-        Value::Array(items) => items.iter().map(|item| masked(item, launch)).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| (key, masked(value, launch))).collect(),
-        other => other.clone(),
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::{Arc, LazyLock};
 
-use regex::bytes::{Captures, Regex};
+use regex::bytes::Regex;
 use rmcp::model::{
     CallToolResult, ClientJsonRpcMessage, JsonRpcMessage, RequestId, ServerJsonRpcMessage, ServerNotification,
     ServerResult,
@@ -16,6 +16,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::Mutex;
 
 use super::connection::Listener;
+use crate::json;
 
 pub const LARGEST_MESSAGE: usize = 32 << 20;
 
@@ -25,18 +26,10 @@ const BUFFER: usize = 64 << 10;
 
 /// `None` for junk. An answer that cannot be read fails its request, which would otherwise wait for ever.
 pub fn decode(message: &[u8]) -> Option<ServerJsonRpcMessage> {
-    /// JavaScript leaves half a surrogate pair when it cuts a string in an emoji. The first group is what is sound.
-    static ESCAPE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i-u)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w").expect("a constant"));
     if let Some(result) = call_result(message) {
         return Some(result);
     }
-    let mended = || {
-        ESCAPE.replace_all(message, |found: &Captures| {
-            found.get(1).map_or(&br"\ufffd"[..], |sound| sound.as_bytes()).to_vec()
-        })
-    };
-    match serde_json::from_slice(message).or_else(|_| serde_json::from_str(&String::from_utf8_lossy(&mended()))) {
+    match json::parse(message) {
         Ok(message) => Some(message),
         Err(cause) => failure(message, format!("its answer is not valid JSON-RPC ({cause})")),
     }

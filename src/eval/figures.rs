@@ -28,9 +28,12 @@ pub struct Estimate {
 
 impl Figures {
     pub fn of<'a>(all: impl IntoIterator<Item = &'a Scores>) -> Self {
-        let (mut columns, mut times) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+        let mut columns = BTreeMap::<_, Vec<_>>::new();
+        let mut times = Vec::new();
         for scores in all {
-            scores.measures.iter().for_each(|(measure, score)| columns.entry(*measure).or_default().push(*score));
+            for (measure, score) in &scores.measures {
+                columns.entry(*measure).or_default().push(*score);
+            }
             times.push(scores.took);
         }
         times.sort();

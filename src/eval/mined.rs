@@ -5,10 +5,10 @@ use rusqlite::Connection;
 
 use super::Case;
 use crate::error::Result;
-use crate::history::ActionKind;
 use crate::history::archive::{Session, SessionFilter, StoredAction, StoredTurn};
 use crate::history::projects::Scope;
 use crate::text;
+use crate::time::Period;
 
 /// The newest sessions that are looked at.
 const MOST_SESSIONS: usize = 2000;
@@ -26,21 +26,16 @@ struct Work {
 pub fn cases(db: &Connection, scope: &Scope) -> Result<Vec<Case>> {
     let mut projects: HashMap<String, Vec<Work>> = HashMap::default();
     for session in Session::latest(db, scope, &SessionFilter::default(), 0, MOST_SESSIONS)?.0 {
-        let (family, mut files) = (session.with_descendants(db)?, HashSet::default());
-        for row in &family {
-            let edits = StoredAction::after_turns(db, *row, 0, u32::MAX)?.into_iter();
-            files.extend(
-                edits
-                    .filter(|it| it.kind == ActionKind::Edit && it.took_effect())
-                    .map(|it| it.seen_from(&session.cwd).target),
-            );
-        }
+        let family = session.with_descendants(db)?;
+        let files = StoredAction::files(db, &family, Period::ALWAYS, &session.cwd)?.into_iter().collect();
         projects.entry(session.project.clone()).or_default().push(Work { session, family, files });
     }
     let mut cases = Vec::new();
     for project in projects.values() {
         let mut editors: HashMap<&str, usize> = HashMap::default();
-        project.iter().flat_map(|work| &work.files).for_each(|file| *editors.entry(file).or_default() += 1);
+        for file in project.iter().flat_map(|work| &work.files) {
+            *editors.entry(file).or_default() += 1;
+        }
         for work in project {
             let past: Vec<_> = project.iter().filter(|other| other.session.updated < work.session.started).collect();
             let grade = |other: &&Work| {

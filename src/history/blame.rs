@@ -22,7 +22,9 @@ pub fn authors(db: &Connection, redactor: &Redactor, text: &str, edits: &[Stored
     for (n, edit) in edits.iter().enumerate() {
         let lines: Vec<u8> = db.value("SELECT lines FROM written WHERE action = ?", [edit.row])?.unwrap_or_default();
         wrote.push(lines.as_chunks().0.iter().copied().collect());
-        wrote[n].iter().for_each(|line| writers.entry(*line).or_default().push(n));
+        for line in &wrote[n] {
+            writers.entry(*line).or_default().push(n);
+        }
     }
     let filled = text::lines(text).enumerate().filter(|(_, line)| !line.trim().is_empty());
     let lines: Vec<_> = filled.map(|(n, line)| (n, line, written::digest(&redactor.redact(line)))).collect();

@@ -118,7 +118,9 @@ pub fn next_batch(
             touched.insert(stretch);
         }
     }
-    touched.into_iter().try_for_each(|stretch| sum_up(db, model.id, stretch))?;
+    for stretch in touched {
+        sum_up(db, model.id, stretch)?;
+    }
     transaction.commit()?;
     Ok(turns.len())
 }
@@ -137,7 +139,9 @@ pub(super) fn sum_up_all(db: &Connection) -> Result<()> {
     let transaction = database::begin(db)?;
     db.run("DELETE FROM query_vectors", [])?;
     for model in Model::all(db)? {
-        Vectors::of(db, model).keys(Shelf::History)?.into_iter().try_for_each(|stretch| sum_up(db, model, stretch))?;
+        for stretch in Vectors::of(db, model).keys(Shelf::History)? {
+            sum_up(db, model, stretch)?;
+        }
     }
     Ok(transaction.commit()?)
 }

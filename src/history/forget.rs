@@ -8,6 +8,7 @@ use super::archive::{Packed, Unpacked, write};
 use super::projects::Projects;
 use super::{decisions, embedding, index};
 use crate::error::Result;
+use crate::json;
 use crate::redact::{Forgotten, Redactor};
 use crate::settings::Settings;
 use crate::store::database::{self, Json, Sql};
@@ -34,6 +35,9 @@ pub fn sessions(db: &Connection, home: &Home, rows: &[i64]) -> Result<usize> {
          WHERE id IN (SELECT value FROM json_each(?))",
         "INSERT OR IGNORE INTO forgotten_records SELECT key FROM turns WHERE session IN (SELECT value FROM json_each(?))",
         "INSERT OR IGNORE INTO forgotten_records SELECT key FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+        // A trajectory's ids come of its path. Its stamp is a digest of its text, and so outlasts a move.
+        "INSERT OR IGNORE INTO forgotten_records SELECT p.stamp FROM parts p JOIN sessions s ON s.id = p.session
+         WHERE s.harness = 'trajectory' AND s.id IN (SELECT value FROM json_each(?))",
     ] {
         db.run(sql, [&rows])?;
     }
@@ -156,9 +160,22 @@ fn redact_again(db: &Connection, redactor: &Redactor, redact: impl Fn(&str) -> C
         ("turns", "branch"),
         ("written", "names"),
         ("invalidations", "reason"),
+        ("subscriptions", "query"),
+        ("probed_tools", "description"),
+        ("probed_tools", "earlier"),
     ] {
         for (id, clean) in changes(&format!("SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL"))? {
             changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"), (clean, id))?;
+        }
+    }
+    for (table, column) in [("probed_tools", "schema"), ("health", "snapshot")] {
+        for (id, Json(value)) in
+            db.all::<(i64, _)>(&format!("SELECT rowid, {column} FROM {table}"), [], |row| row.try_into())?
+        {
+            let clean = json::map_strings(&value, &|text| redact(text).into());
+            if clean != value {
+                changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"), (Json(clean), id))?;
+            }
         }
     }
     for (id, clean) in changes("SELECT id, text FROM turns")? {

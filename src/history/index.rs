@@ -100,7 +100,9 @@ fn apply(db: &Connection, home: &Home, reached: Option<Mark>) -> Result<()> {
         None => writer.clear()?,
         Some(from) => {
             let sql = "SELECT turn FROM removed_turns WHERE id > ? AND turn <= ?";
-            db.column::<i64>(sql, (from.removal, from.turn))?.into_iter().for_each(|turn| writer.remove(turn as u64));
+            for turn in db.column::<i64>(sql, (from.removal, from.turn))? {
+                writer.remove(turn as u64);
+            }
         }
     }
     add_turns(db, &writer, first)?;

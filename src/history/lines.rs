@@ -79,7 +79,8 @@ mod tests {
 
     #[test]
     fn a_record_written_after_a_torn_one_is_kept_wherever_the_tear_is() {
-        let (torn, whole) = (r#"{"a":{"b":[{"c":"text"},2]},"d":"é"}"#, r#"{"e":{"f":1}}"#);
+        let torn = r#"{"a":{"b":[{"c":"text"},2]},"d":"é"}"#;
+        let whole = r#"{"e":{"f":1}}"#;
         for (tear, _) in torn.char_indices().skip(1) {
             let line = format!("{}{whole}", &torn[..tear]);
             assert_eq!(salvage(&line).0.last(), Some(&whole), "{line}");

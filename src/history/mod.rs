@@ -24,4 +24,4 @@ mod written;
 
 pub use index::IndexCache;
 pub use model::{ActionKind, Outcome, Role};
-pub use readers::patched_files;
+pub use readers::patch;

@@ -32,6 +32,11 @@ named! {
     }
 }
 
+/// Whether a user's turn is `"question"="answer"` pairs, as readers store what was chosen in a form.
+pub fn is_answer(text: &str) -> bool {
+    text.starts_with('"') && text.contains("\"=\"")
+}
+
 named! {
     ActionKind, "a kind of action" {
         /// By an edit tool.

@@ -162,7 +162,9 @@ impl<'a> Recorder<'a> {
             let key = Key::of(&self.session.native_id).and(commit);
             self.act(key, key, ActionKind::Commit, &commit.replacen(']', "", 1), Outcome::Ok.into());
         }
-        tool_output::pull_request(output).into_iter().for_each(|url| self.pull_request(url));
+        if let Some(url) = tool_output::pull_request(output) {
+            self.pull_request(url);
+        }
         let failed = outcome == Outcome::Failed;
         if failed || tool_output::reports_an_error(output) {
             // A secret may span lines, so the lines are chosen from redacted text.

@@ -35,7 +35,8 @@ impl Repair {
     pub fn after(db: &Connection, error: &StoredTurn, asked: &Query) -> Result<Self> {
         let mut later = StoredTurn::from(db, error.session, error.n + 1, MOST_TURNS)?;
         let recurs = |turn: &StoredTurn| {
-            let (then, now) = (asked.terms_of(&error.text), asked.terms_of(&turn.text));
+            let then = asked.terms_of(&error.text);
+            let now = asked.terms_of(&turn.text);
             turn.role == Role::Error && then.without(now).len() as f32 <= (1.0 - SAME) * then.len() as f32
         };
         let earlier = StoredAction::after_turns(db, error.session, error.n.saturating_sub(3), error.n - 1)?;
@@ -75,9 +76,11 @@ impl Repair {
 /// Of the last few of `commands`, those that failed and were not run again.
 pub fn still_failing(db: &Connection, commands: &[StoredAction]) -> Result<Vec<StoredAction>> {
     const LAST: usize = 15;
-    let (last, mut failing) = (&commands[commands.len().saturating_sub(LAST)..], Vec::new());
+    let last = &commands[commands.len().saturating_sub(LAST)..];
+    let mut failing = Vec::new();
     for (n, command) in last.iter().enumerate() {
-        let (work, mut later) = (gist(&command.target), last[n + 1..].iter());
+        let work = gist(&command.target);
+        let mut later = last[n + 1..].iter();
         let is_last_run = !work.is_empty() && !later.clone().any(|later| is_same(&work, &gist(&later.target)));
         // An error is a turn, so it is this command's only if no other command stands between them.
         let could_print = is_piped(command) && later.next().is_none_or(|next| next.turn != command.turn);

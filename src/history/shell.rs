@@ -30,7 +30,8 @@ pub fn writes<'c>(command: &'c str, cwd: &str) -> Vec<Write<'c>> {
     }
     let is_scratch = |path: &str| SCRATCH.iter().any(|folder| path.starts_with(folder) && !cwd.starts_with(folder));
     // By depth, since a subshell's `cd` ends with it.
-    let (mut folders, mut writes) = (vec![Some(cwd.to_owned())], Vec::<Write>::new());
+    let mut folders = vec![Some(cwd.to_owned())];
+    let mut writes = Vec::<Write>::new();
     let is_plain = |path: &str| !path.is_empty() && !path.starts_with('~') && !path.contains(['$', '*', '?', '`', '{']);
     for simple in simple_commands(command) {
         folders.resize(simple.depth + 1, folders[folders.len() - 1].clone());
@@ -124,7 +125,9 @@ fn simple_commands(mut rest: &str) -> Vec<Simple<'_>> {
 /// The next word without its quotes, and what follows it.
 fn word(text: &str) -> (String, &str) {
     let text = text.trim_start_matches([' ', '\t']);
-    let (mut word, mut quote, mut letters) = (String::new(), None, text.char_indices());
+    let mut word = String::new();
+    let mut quote = None;
+    let mut letters = text.char_indices();
     while let Some((at, letter)) = letters.next() {
         match (quote, letter) {
             (Some(open), _) if open == letter => quote = None,

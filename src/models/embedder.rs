@@ -8,9 +8,9 @@ use rusqlite::Connection;
 
 use super::hosted::Service;
 use super::{Encoder, Model, Pace, Vector};
+use crate::crypto;
 use crate::error::Result;
 use crate::store::database::Sql;
-use crate::text;
 
 /// For one batch, with its retries.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -71,7 +71,7 @@ impl Embedder {
             Self::Hosted(service) => service,
         };
         let text = service.scrubber.window(text, 0..LONGEST_QUESTION);
-        let key = (model.map(|model| model.id), &text::sha256(&*text));
+        let key = (model.map(|model| model.id), &crypto::sha256(&*text));
         if let Some(known) = db.value("SELECT vector FROM query_vectors WHERE model = ? AND digest = ?", key)? {
             return Ok(known);
         }

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{self, BufReader};
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -15,7 +14,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 use super::tokenizer::Tokenizer;
 use super::{Vector, prose};
-use crate::error::{At, Error, Result};
+use crate::error::{At, Error, Result, unless_it_panics};
 use crate::settings::{EmbedderChoice, Pooling};
 
 pub(super) const TOKENIZER: &str = "tokenizer.json";
@@ -100,7 +99,9 @@ impl Encoder {
         let mut sum = vec![0.0; states.size(2)];
         let pooled = if self.choice.pooling == Pooling::Cls { 1 } else { states.size(1) };
         for token in states.to_vec().chunks(sum.len()).take(pooled) {
-            sum.iter_mut().zip(token).for_each(|(sum, part)| *sum += part);
+            for (sum, part) in sum.iter_mut().zip(token) {
+                *sum += part;
+            }
         }
         Ok(Vector::towards(&sum))
     }
@@ -118,8 +119,7 @@ fn read<T, E: ToString>(path: &Path, parse: impl FnOnce(&Path) -> Result<T, E>) 
 
 /// Both libraries trust their input, so a damaged file can show as a panic.
 fn guarded<T, E: ToString>(work: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    let caught = panic::catch_unwind(AssertUnwindSafe(work));
-    caught.map_err(|_| "it could not be read".to_owned())?.map_err(|error| error.to_string())
+    unless_it_panics(work).ok_or("it could not be read")?.map_err(|error| error.to_string())
 }
 
 /// Only Linux gives a thread a priority of its own.

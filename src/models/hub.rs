@@ -11,6 +11,7 @@ use reqwest::blocking::{Client, RequestBuilder, Response};
 use reqwest::header::{ACCEPT_ENCODING, RANGE};
 use reqwest::redirect::Policy;
 
+use crate::crypto;
 use crate::error::{At, Error, Result, explained};
 use crate::store::{Lock, file};
 
@@ -136,5 +137,5 @@ impl Repository {
 }
 
 fn sha256_of(path: &Path) -> io::Result<String> {
-    fs::read(path).map(crate::text::sha256)
+    fs::read(path).map(crypto::sha256)
 }

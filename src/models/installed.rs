@@ -83,7 +83,8 @@ impl Model {
         if choice.is_folder() {
             return load(machine.expand(&choice.model));
         }
-        let (repository, files) = (Repository::new(&choice.model, &machine.home), [&*choice.file, TOKENIZER]);
+        let repository = Repository::new(&choice.model, &machine.home);
+        let files = [&*choice.file, TOKENIZER];
         let known = Self::find(db, &Engine::Local(choice.clone()))?;
         let folders = known.iter().map(|model| model.folder.clone()).chain(repository.cached(&files));
         let is_sound = |(_, encoder): &(_, Encoder)| known.as_ref().is_none_or(|model| model.digest == encoder.digest);

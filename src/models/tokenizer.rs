@@ -44,13 +44,14 @@ impl Tokenizer {
         let mut file: Fields = serde_json::from_str(&self.json).ok()?;
         let mut model: Fields = serde_json::from_str(file.remove("model")?.get()).ok()?;
         let vocabulary = foldhash::HashMap::<String, u32>::deserialize(model.remove("vocab")?).ok()?;
-        let (mut file, model) = (serde_json::json!(file), serde_json::json!(model));
+        let mut file = serde_json::json!(file);
+        let model = serde_json::json!(model);
         (text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
             && model["type"] == "WordPiece"
             && file["normalizer"]["type"] == "BertNormalizer")
             .then_some(())?;
-        let (prefix, spellings) =
-            (model["continuing_subword_prefix"].as_str()?.to_owned(), format!("{text} {}", text.to_lowercase()));
+        let prefix = model["continuing_subword_prefix"].as_str()?.to_owned();
+        let spellings = format!("{text} {}", text.to_lowercase());
         let is_needed = |piece: &str| {
             piece.starts_with(['[', '<']) || spellings.contains(piece.strip_prefix(&prefix).unwrap_or(piece))
         };
@@ -64,7 +65,8 @@ impl Tokenizer {
 }
 
 fn encode(tokenizer: &tokenizers::Tokenizer, text: &str) -> Result<Vec<i32>> {
-    let (mut truncation, mut options) = (TruncationParams::default(), EncodeOptions::default());
+    let mut truncation = TruncationParams::default();
+    let mut options = EncodeOptions::default();
     truncation.max_length = MOST_TOKENS;
     (options.truncation, options.padding) = (truncation.into(), Override::Off);
     // "[SEP]" in a text is text.

@@ -18,7 +18,9 @@ impl Vector {
         let mut sum = vec![0.0; weighted.first()?.0.width()];
         for (vector, weight) in weighted {
             let scale = weight / length(&vector.0);
-            sum.iter_mut().zip(&vector.0).for_each(|(sum, part)| *sum += scale * f32::from(*part as i8));
+            for (sum, part) in sum.iter_mut().zip(&vector.0) {
+                *sum += scale * f32::from(*part as i8);
+            }
         }
         Some(Self::towards(&sum))
     }
@@ -64,7 +66,8 @@ mod tests {
 
     #[test]
     fn only_direction_counts() {
-        let (east, north) = (Vector::towards(&[0.001, 0.0]), Vector::towards(&[0.0, 9.0]));
+        let east = Vector::towards(&[0.001, 0.0]);
+        let north = Vector::towards(&[0.0, 9.0]);
         assert_eq!(east.cosine(Vector::towards(&[-5.0, 0.0])), -1.0);
         assert_eq!(east.cosine(Vector::towards(&[0.0, 0.0])), 0.0);
         assert_eq!(Vector::mean(&[(east, 2.0), (north, 1.0)]), Some(Vector::towards(&[2.0, 1.0])));

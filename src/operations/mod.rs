@@ -120,7 +120,9 @@ mod tests {
         let expected: BTreeMap<_, _> =
             cards.map(|card| (folder.join(Card::file_name(&card.id)), card.generated())).collect();
         if std::env::var_os("ACG_WRITE_CARDS").is_some() {
-            expected.iter().for_each(|(path, text)| fs::write(path, text).unwrap());
+            for (path, text) in &expected {
+                fs::write(path, text).unwrap();
+            }
         }
         let paths = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
         let found: BTreeMap<_, _> = paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect();

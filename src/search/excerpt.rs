@@ -161,9 +161,14 @@ impl<'q> Quoter<'q> {
     }
 
     fn read(&self, source: usize, range: Range<usize>, words: &str, relevance: f32) -> Sentence {
-        let (mut terms, mut explains, mut word_pairs, mut previous) = (TermSet::default(), false, Vec::new(), 0);
+        let mut terms = TermSet::default();
+        let mut explains = false;
+        let mut word_pairs = Vec::new();
+        let mut previous = 0;
         tokens::each(words, |token| {
-            self.query.index_of(token.term).into_iter().for_each(|term| terms.insert(term));
+            if let Some(term) = self.query.index_of(token.term) {
+                terms.insert(term);
+            }
             explains |= EXPLAINING.contains(token.term);
             word_pairs.push(xxhash_rust::xxh3::xxh3_64_with_seed(token.term.as_bytes(), previous));
             previous = xxhash_rust::xxh3::xxh3_64(token.term.as_bytes());

@@ -65,14 +65,20 @@ impl Query {
         if !previous.terms.is_empty() && self.terms.iter().all(|term| FRAMING.contains(&format!(" {} ", term.text))) {
             return previous.clone();
         }
-        previous.terms.iter().for_each(|term| _ = self.add(&term.text, term.weight * PREVIOUS_WEIGHT));
+        for term in &previous.terms {
+            self.add(&term.text, term.weight * PREVIOUS_WEIGHT);
+        }
         self
     }
 
     /// Those of its terms that `text` has.
     pub fn terms_of(&self, text: &str) -> TermSet {
         let mut terms = TermSet::default();
-        tokens::each(text, |token| self.index_of(token.term).into_iter().for_each(|term| terms.insert(term)));
+        tokens::each(text, |token| {
+            if let Some(term) = self.index_of(token.term) {
+                terms.insert(term);
+            }
+        });
         terms
     }
 

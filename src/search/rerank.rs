@@ -31,8 +31,8 @@ impl Reranker<'_> {
             Ok(opinions) => opinions,
             Err(error) => return *self.failure.borrow_mut() = Some(error),
         };
-        let (own, theirs) =
-            (score(&mut items[0]).max(f32::EPSILON), opinions.iter().copied().fold(f32::EPSILON, f32::max));
+        let own = score(&mut items[0]).max(f32::EPSILON);
+        let theirs = opinions.iter().copied().fold(f32::EPSILON, f32::max);
         for (item, opinion) in items.iter_mut().zip(opinions) {
             *score(item) = (1.0 - SAY) * *score(item) + SAY * own * opinion / theirs;
         }

@@ -65,8 +65,8 @@ impl Snapshot {
         let passage_count = self.len();
         let group_count = self.group_lengths.iter().filter(|length| **length > 0.0).count();
         let total_length: f32 = self.group_lengths.iter().sum();
-        let (per_passage_length, per_group_length) =
-            (passage_count as f32 / total_length, group_count as f32 / total_length);
+        let per_passage_length = passage_count as f32 / total_length;
+        let per_group_length = group_count as f32 / total_length;
 
         let mut scores: Vec<Vec<(f32, TermSet)>> =
             readers.iter().map(|reader| vec![Default::default(); reader.max_doc() as usize]).collect();

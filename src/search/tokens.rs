@@ -69,7 +69,9 @@ pub fn joined(text: &str) -> String {
 /// A name as words: `github/createPullRequest` is `github create Pull Request`.
 pub fn spaced(name: &str) -> String {
     let mut parts = Vec::new();
-    name.split(|c| !continues_word(c) && !is_unspaced(c)).for_each(|word| split_identifier(word, &mut parts));
+    for word in name.split(|c| !continues_word(c) && !is_unspaced(c)) {
+        split_identifier(word, &mut parts);
+    }
     parts.join(" ")
 }
 

@@ -45,7 +45,9 @@ impl Hosting {
     pub fn overridden(&self, variable: impl Fn(&str) -> Option<String>) -> Result<Self, serde_json::Error> {
         let mut all = serde_json::json!(self);
         for (name, setting) in Self::VARIABLES {
-            variable(name).into_iter().for_each(|value| all[setting] = value.into());
+            if let Some(value) = variable(name) {
+                all[setting] = value.into();
+            }
         }
         serde_json::from_value(all)
     }

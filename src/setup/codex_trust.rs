@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::edit::{Edited, Slot};
 use super::ledger::{Addition, Owner};
 use super::plan::Plan;
+use crate::crypto;
 use crate::ids::Client;
-use crate::text;
 
 /// The approval of `hook`, if it is Codex's and stands in its file as the gateway wrote it.
 pub fn approval(plan: &mut Plan, hook: &Addition) -> Option<Addition> {
@@ -23,7 +23,7 @@ pub fn approval(plan: &mut Plan, hook: &Addition) -> Option<Addition> {
         label: "hook approval".into(),
         file: hook.file.with_file_name("config.toml"),
         slot: Slot::Member(vec!["hooks".into(), "state".into(), format!("{prefix}{position}:0")]),
-        value: json!({ "trusted_hash": format!("sha256:{}", text::sha256(identity.to_string())) }),
+        value: json!({ "trusted_hash": format!("sha256:{}", crypto::sha256(identity.to_string())) }),
     })
 }
 
@@ -36,7 +36,8 @@ pub fn close_gap(plan: &mut Plan, removed: &Addition, address: &[usize]) -> Edit
         let positions = keys.filter_map(|key| key.strip_prefix(&prefix)?.split_once(':'));
         let mut later: Vec<[usize; 2]> =
             positions.filter_map(|(group, hook)| Some([group.parse().ok()?, hook.parse().ok()?])).collect();
-        let (level, spell) = (address.len() - 1, |[group, hook]: [usize; 2]| format!("{prefix}{group}:{hook}"));
+        let level = address.len() - 1;
+        let spell = |[group, hook]: [usize; 2]| format!("{prefix}{group}:{hook}");
         later.retain(|position| position[..level] == address[..level] && position[level] > address[level]);
         later.sort();
         let moved = later.into_iter().fold(draft.text.to_owned(), |text, old| {

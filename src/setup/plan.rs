@@ -141,7 +141,9 @@ impl Plan {
             if outcome.is_ok() {
                 self.ledger.additions.retain(|it| it != addition);
             }
-            outcome.transpose().into_iter().for_each(|outcome| self.note(addition, outcome));
+            if let Some(outcome) = outcome.transpose() {
+                self.note(addition, outcome);
+            }
         }
     }
 

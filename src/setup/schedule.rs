@@ -15,7 +15,8 @@ const AGENT: &str = "acg.refresh";
 
 /// Leaves nothing behind if the scheduler will not have it.
 pub fn install(home: &Home, machine: &Machine) -> Result<Vec<Step>> {
-    let (program, (ledger, lock)) = (Program::this(home, machine)?, Ledger::open(home)?);
+    let program = Program::this(home, machine)?;
+    let (ledger, lock) = Ledger::open(home)?;
     let mut plan = Plan::new(ledger);
     for (file, text) in units(machine, &program) {
         let unit =

@@ -86,7 +86,8 @@ pub struct Wishes<'a> {
 
 impl Wishes<'_> {
     pub fn plan(&self, ledger: Ledger) -> Result<Plan> {
-        let (program, block) = (&Program::this(self.home, self.machine)?, &bootstrap::lasting_block(self.home));
+        let program = &Program::this(self.home, self.machine)?;
+        let block = &bootstrap::lasting_block(self.home);
         let mut found = Installation::find_all(self.machine);
         found.retain(|installation| !ledger.skipped.contains(&installation.client));
         let is_proactive = ledger.is_proactive;

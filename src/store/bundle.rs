@@ -34,7 +34,9 @@ pub fn write(db: &Connection, home: &Home, path: &Path) -> Result<()> {
     db.execute("VACUUM INTO ?", [staged.path().to_string_lossy()])?;
     let copy = Connection::open(staged.path())?;
     copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; BEGIN")?;
-    LEFT_BEHIND.iter().try_for_each(|table| copy.execute_batch(&format!("DELETE FROM {table}")))?;
+    for table in LEFT_BEHIND {
+        copy.execute_batch(&format!("DELETE FROM {table}"))?;
+    }
     copy.execute_batch("CREATE TABLE authored (path TEXT PRIMARY KEY, bytes BLOB NOT NULL) STRICT")?;
     for top in authored(home).iter().filter(|top| top.exists()) {
         for entry in ignore::WalkBuilder::new(top).standard_filters(false).hidden(true).follow_links(true).build() {
@@ -92,7 +94,7 @@ impl Bundle {
         Ok(bundle)
     }
 
-    /// Replaces the database in one transaction, but for what was left behind.
+    /// Replaces the database in one transaction, but for what was left behind. This home's cards and uses stay.
     pub fn restore(&self, db: &Connection) -> Result<()> {
         let theirs = database::open(&self.scratch)?;
         theirs.execute("ATTACH ? AS own", [db.path()])?;
@@ -103,6 +105,9 @@ impl Bundle {
         }
         theirs.execute_batch(
             "REPLACE INTO main.facts SELECT * FROM own.facts WHERE name = 'gateway';
+             REPLACE INTO main.probed_tools SELECT * FROM own.probed_tools;
+             REPLACE INTO main.crawled_cards SELECT * FROM own.crawled_cards;
+             INSERT INTO main.usage SELECT * FROM own.usage EXCEPT SELECT * FROM main.usage;
              UPDATE main.facts SET value = random() WHERE name = 'epoch';
              DROP TABLE main.authored; DETACH own",
         )?;

@@ -1,9 +1,8 @@
 //! The layout of the gateway's home.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{Lock, file};
+use super::file;
 use crate::error::{Result, refuse};
 
 /// Written once, into a new home. After that they are the user's.
@@ -60,12 +59,9 @@ impl Home {
         let is_ours = |(name, text): &&(&str, &str)| {
             *name != ".gitignore" || std::fs::read_to_string(self.0.join(name)).is_ok_and(|it| it == *text)
         };
-        STARTER
-            .iter()
-            .filter(is_ours)
-            .map(|(name, _)| self.0.join(name))
-            .chain(own)
-            .try_for_each(|path| file::remove(&path))?;
+        for path in STARTER.iter().filter(is_ours).map(|(name, _)| self.0.join(name)).chain(own) {
+            file::remove(&path)?;
+        }
         let _ = std::fs::remove_dir(&self.0);
         Ok(())
     }
@@ -81,32 +77,6 @@ impl Home {
     /// The keys that the user has stored.
     pub fn keys(&self) -> PathBuf {
         self.0.join(".env")
-    }
-
-    /// A line that makes no sense may have been meant to turn a vendor off, so it is an error.
-    pub fn stored_keys(&self) -> Result<BTreeMap<String, String>> {
-        let (text, mut keys) = (file::read_text(&self.keys())?.unwrap_or_default(), BTreeMap::new());
-        for (n, line) in (1..).zip(text.lines()) {
-            match dotenvy::from_read_iter(line.as_bytes()).next() {
-                Some(Err(_)) => refuse!("line {n} of the gateway's .env is not NAME=VALUE"),
-                pair => keys.extend(pair.and_then(Result::ok).filter(|(_, key)| !key.is_empty())),
-            }
-        }
-        Ok(keys)
-    }
-
-    /// `None` removes it. The file's other lines stay, and it is left to its owner alone.
-    pub fn store_key(&self, name: &str, key: Option<&str>) -> Result<()> {
-        let (_lock, path) = (Lock::wait(&self.lock("authored"))?, self.keys());
-        let text = file::read_text(&path)?.unwrap_or_default();
-        let sets_it = |line: &&str| dotenvy::from_read_iter(line.as_bytes()).flatten().any(|(known, _)| known == name);
-        let lines = text.lines().filter(|line| !sets_it(line)).map(|line| format!("{line}\n"));
-        file::write_private(&path, lines.chain(key.map(|key| format!("{name}='{key}'\n"))).collect::<String>())
-    }
-
-    /// From the environment, or else a stored one.
-    pub fn key(&self, name: &str) -> Option<String> {
-        std::env::var(name).ok().filter(|key| !key.is_empty()).or_else(|| self.stored_keys().ok()?.remove(name))
     }
 
     pub fn manifest(&self) -> PathBuf {

@@ -30,7 +30,9 @@ impl Machine {
     pub fn new(home: PathBuf, settings: &Settings) -> Self {
         let mut machine = Self { home, os: env::consts::OS, relocations: Self::moved_by_environment().collect() };
         for (variable, paths) in &settings.relocations {
-            paths.0.iter().for_each(|path| _ = machine.relocate((variable.0.into(), machine.expand(path))));
+            for path in &paths.0 {
+                machine.relocate((variable.0.into(), machine.expand(path)));
+            }
         }
         machine
     }

@@ -9,6 +9,7 @@ use yaml_edit::{Mapping, YamlFile};
 
 use super::{Home, Lock, file};
 use crate::error::{At, Error, Result};
+use crate::json::wrapped;
 use crate::yaml;
 
 /// Locks, reads the file as a `T`, and lets `change` say which keys get which value. A broken file is never written.
@@ -65,16 +66,12 @@ fn set_in(mapping: &Mapping, keys: &[String], value: &Value) -> Option<()> {
     Some(())
 }
 
-fn wrapped(keys: &[String], value: &Value) -> Value {
-    keys.iter().rev().fold(value.clone(), |inner, key| serde_json::json!({ key: inner }))
-}
-
 fn nested(keys: &[String], value: &Value) -> String {
-    serde_yaml::to_string(&wrapped(keys, value)).unwrap_or_default()
+    serde_yaml::to_string(&wrapped(keys, value.clone())).unwrap_or_default()
 }
 
 fn flow(keys: &[String], value: &Value) -> String {
-    wrapped(keys, value).to_string()
+    wrapped(keys, value.clone()).to_string()
 }
 
 #[cfg(test)]

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 
 use crate::catalog::HookStyle;
 use crate::history::caller::Hint;
-use crate::history::patched_files;
+use crate::history::patch;
 use crate::ids::{Client, Occasion};
+use crate::json;
 use crate::operations::{Caller, Gateway, Happening, Hooked, Surface};
 
 /// Short of a second by what it takes to start and to end.
@@ -34,7 +35,9 @@ pub fn run(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> bool {
     };
     match answers.recv_timeout(chosen.unwrap_or(PATIENCE)).or_else(go_on) {
         Ok(Some((reply, left_work))) => {
-            reply.iter().for_each(|reply| _ = writeln!(io::stdout(), "{reply}"));
+            if let Some(reply) = &reply {
+                _ = writeln!(io::stdout(), "{reply}");
+            }
             left_work
         }
         Ok(None) | Err(mpsc::RecvTimeoutError::Disconnected) => false,
@@ -45,7 +48,7 @@ pub fn run(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> bool {
 fn answer(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> Option<(Option<Value>, bool)> {
     let mut bytes = Vec::new();
     io::stdin().take(LARGEST_PAYLOAD).read_to_end(&mut bytes).ok()?;
-    let payload = Payload(serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).ok().filter(Value::is_object)?);
+    let payload = Payload(json::parse(&bytes).ok().filter(Value::is_object)?);
     let style = payload.style();
     // Cursor runs Claude Code's hooks beside its own.
     if style == HookStyle::Cursor && caller.client.is_some_and(|client| client != Client::Cursor) {
@@ -98,7 +101,7 @@ impl Payload {
         let field = |names: &[&str]| names.iter().find_map(|name| input[name].as_str());
         let patch = field(&["command", "input", "patch"]).or(input.as_str()).unwrap_or_default();
         let named = field(&["file_path", "notebook_path", "path"]);
-        named.into_iter().chain(patched_files(patch).map(|(file, _)| file)).map(str::to_owned).collect()
+        named.into_iter().chain(patch::files(patch).map(|(file, _)| file)).map(str::to_owned).collect()
     }
 
     fn reply(&self, occasion: Occasion, text: String) -> Value {

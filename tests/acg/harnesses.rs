@@ -387,6 +387,15 @@ fn openhands_is_read_as_its_events_arrive() {
 }
 
 #[test]
+fn a_forgotten_trajectory_stays_so_when_it_is_renamed() {
+    let sandbox = home_with("runs/first.json", json!({ "steps": [{ "reasoning": ANSWER }] }).to_string());
+    sandbox.acg("sources add runs");
+    sandbox.acg(&format!("forget {}", sandbox.json("sessions -a")["sessions"][0]["id"].as_str().unwrap()));
+    std::fs::rename(sandbox.path("runs/first.json"), sandbox.path("runs/second.json")).unwrap();
+    assert_eq!(sandbox.json("sessions -a")["total"], 0);
+}
+
+#[test]
 fn each_kind_of_trajectory_is_recognised_in_a_named_folder() {
     let read = |file: &str, content: String| {
         let sandbox = home_with(&format!("runs/{file}"), content);

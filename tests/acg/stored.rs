@@ -54,6 +54,8 @@ fn an_export_carries_everything_durable_but_access() {
     holds!(old.error("export home.acg"), "exists");
     let (file, new) = (old.path("home.acg"), Sandbox::new());
     new.settings("exclude: payroll");
+    new.skill(".claude/skills/brushing", "Brush it", "Gently.");
+    new.acg("load skill:brushing");
     let mut server = Mcp::start(&new);
     Claude::new("ffff6666").user("An ibis").save(&new);
     holds!(new.acg(&format!("import {}", file.display())), "3 sessions");
@@ -62,6 +64,7 @@ fn an_export_carries_everything_durable_but_access() {
     holds!(server.search("okapi"), "bbbb2222");
     holds!(new.read(".context-gateway/settings.yaml"), "payroll", "diary");
     holds!(new.acg("tokens list"); not "guest");
+    holds!(new.acg("usage"), "skill:brushing");
     assert!(new.files_holding("zq7-the-key").is_empty());
     holds!(new.error(&format!("import {}", file.display())), "would lose");
 }

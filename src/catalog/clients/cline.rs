@@ -59,7 +59,9 @@ fn user(crawl: &mut Crawl) {
     for file in data.map(|folder| folder.join(SETTINGS)).chain(machine.relocated("CLINE_MCP_SETTINGS_PATH")) {
         crawl.servers_in(file, "mcpServers");
     }
-    machine.folders("CLINE_DIR", ".cline").iter().for_each(|folder| assets(crawl, folder));
+    for folder in &machine.folders("CLINE_DIR", ".cline") {
+        assets(crawl, folder);
+    }
     crawl.skills(&machine.home, &[".agents/skills"]);
     crawl.documents(Kind::Rule, &machine.home, &["Documents/Cline/Rules"]);
     crawl.documents(Kind::Command, &machine.home, &["Documents/Cline/Workflows"]);

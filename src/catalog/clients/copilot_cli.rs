@@ -50,7 +50,9 @@ fn user(crawl: &mut Crawl) {
         crawl.documents(Kind::Agent, &folder, &["agents"]);
         crawl.documents(Kind::Rule, &folder, &["instructions"]);
         crawl.rules(&folder, &["copilot-instructions.md"]);
-        crawl.list(&folder.join("installed-plugins")).iter().for_each(|marketplace| crawl.plugins(marketplace));
+        for marketplace in &crawl.list(&folder.join("installed-plugins")) {
+            crawl.plugins(marketplace);
+        }
     }
 }
 

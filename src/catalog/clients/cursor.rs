@@ -48,7 +48,9 @@ fn folders(machine: &Machine) -> Vec<PathBuf> {
 }
 
 fn user(crawl: &mut Crawl) {
-    folders(crawl.machine).iter().for_each(|folder| assets(crawl, folder));
+    for folder in &folders(crawl.machine) {
+        assets(crawl, folder);
+    }
     crawl.skills(&crawl.machine.home, SKILLS);
 }
 

@@ -68,7 +68,8 @@ fn assets(crawl: &mut Crawl, folder: &Path) {
     let settings = crawl.config(folder.join("settings.json"));
     let switches = crawl.config(folders(crawl.machine).remove(0).join("mcp-server-enablement.json"));
     crawl.servers(&settings, &settings["mcpServers"], |name, entry, server| {
-        let (allowed, excluded) = (&settings["mcp"]["allowed"], &settings["mcp"]["excluded"]);
+        let allowed = &settings["mcp"]["allowed"];
+        let excluded = &settings["mcp"]["excluded"];
         server.is_off |= lists(excluded, name) || allowed.is_array() && !lists(allowed, name);
         server.is_off |= switches[name.to_lowercase()]["enabled"] == false;
         server.is_sse |= entry["url"].is_string() && entry["httpUrl"].is_null() && entry["type"].is_null();

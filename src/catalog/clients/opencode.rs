@@ -40,7 +40,8 @@ fn folders(machine: &Machine) -> Vec<PathBuf> {
 
 /// Without a file of its own it reads Claude Code's, and making one would take those instructions from it.
 fn instructions(machine: &Machine, folder: &Path) -> Instructions {
-    let (own, claude) = (folder.join("AGENTS.md"), machine.home.join(".claude"));
+    let own = folder.join("AGENTS.md");
+    let claude = machine.home.join(".claude");
     Instructions::Shared(if own.exists() || !claude.is_dir() { own } else { claude.join("CLAUDE.md") })
 }
 
@@ -49,23 +50,31 @@ fn user(crawl: &mut Crawl) {
         assets(crawl, &folder);
         crawl.rules(&folder, &["AGENTS.md"]);
     }
-    crawl.machine.relocated("OPENCODE_CONFIG").for_each(|file| configuration(crawl, &file));
+    for file in crawl.machine.relocated("OPENCODE_CONFIG") {
+        configuration(crawl, &file);
+    }
     crawl.skills(&crawl.machine.home, SHARED_SKILLS);
 }
 
 fn project(crawl: &mut Crawl, top: &Path) {
-    FILES.iter().for_each(|file| configuration(crawl, &top.join(file)));
+    for file in FILES {
+        configuration(crawl, &top.join(file));
+    }
     assets(crawl, &top.join(".opencode"));
     crawl.skills(top, SHARED_SKILLS);
     crawl.rules(top, &["AGENTS.md"]);
 }
 
 fn assets(crawl: &mut Crawl, folder: &Path) {
-    FILES.iter().for_each(|file| configuration(crawl, &folder.join(file)));
+    for file in FILES {
+        configuration(crawl, &folder.join(file));
+    }
     crawl.skills(folder, &["skills", "skill"]);
     crawl.documents(Kind::Agent, folder, &["agents", "agent"]);
     crawl.documents(Kind::Command, folder, &["commands", "command"]);
-    ["plugins", "plugin"].iter().for_each(|plugins| crawl.script_plugins(&folder.join(plugins)));
+    for plugins in ["plugins", "plugin"] {
+        crawl.script_plugins(&folder.join(plugins));
+    }
 }
 
 fn configuration(crawl: &mut Crawl, file: &Path) {

@@ -9,6 +9,7 @@ use crate::catalog::exclusive::PARKED;
 use crate::catalog::server::Server;
 use crate::catalog::tool_cards::UNDESCRIBED;
 use crate::ids::Kind;
+use crate::text;
 
 /// A parsed file. One that is missing or broken reads as null, so a crawler needs no checks of its own.
 pub struct Config {
@@ -78,10 +79,8 @@ impl Crawl<'_> {
         let Some(text) = self.text(&path) else { return Config { path, value: Value::Null, text: String::new() } };
         // The messages are the parsers' short ones: the long ones quote the line, which may hold a secret.
         let parsed = if path.extension().is_some_and(|ending| ending == "toml") {
-            let line = |error: &toml::de::Error| {
-                error.span().map_or(0, |span| text[..text.floor_char_boundary(span.start)].matches('\n').count())
-            };
-            let table = toml::from_str::<Value>(&text).map_err(|error| (line(&error) + 1, error.message().to_owned()));
+            let line = |error: &toml::de::Error| text::line_number(&text, error.span().unwrap_or_default().start);
+            let table = toml::from_str::<Value>(&text).map_err(|error| (line(&error), error.message().to_owned()));
             table.map(|table| if table.as_object().is_some_and(|table| table.is_empty()) { Value::Null } else { table })
         } else {
             let parsed = jsonc_parser::parse_to_serde_value::<Value>(&text, &Default::default());

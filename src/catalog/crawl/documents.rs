@@ -35,7 +35,9 @@ impl Crawl<'_> {
     pub fn skills(&mut self, base: &Path, folders: &[&str]) {
         for folder in folders.iter().map(|folder| base.join(folder)) {
             self.once(Kind::Skill, &folder, |crawl| {
-                crawl.list(&folder).iter().for_each(|entry| crawl.skill(entry, 1));
+                for entry in &crawl.list(&folder) {
+                    crawl.skill(entry, 1);
+                }
             });
         }
     }
@@ -72,9 +74,9 @@ impl Crawl<'_> {
             let name = file_name(&path);
             if !path.is_dir() {
                 let ending = ENDINGS.iter().find(|ending| name.to_ascii_lowercase().ends_with(*ending));
-                ending.into_iter().for_each(|ending| {
-                    self.document(kind, &path, &format!("{group}{}", &name[..name.len() - ending.len()]))
-                });
+                if let Some(ending) = ending {
+                    self.document(kind, &path, &format!("{group}{}", &name[..name.len() - ending.len()]));
+                }
             } else if group.matches(':').count() < DEEPEST && !["skills", "workflows", "hooks"].contains(&name.as_str())
             {
                 self.documents_below(kind, &path, &format!("{group}{name}:"));

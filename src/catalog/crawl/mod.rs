@@ -6,9 +6,8 @@ mod own;
 mod plugin;
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fmt, fs};
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};

@@ -24,7 +24,9 @@ impl Crawl<'_> {
             for (name, server) in manifest.latent() {
                 let first = self.assets.len();
                 self.server(name, server, Path::new("servers.yaml"));
-                self.assets[first..].iter_mut().for_each(|asset| asset.card.status = Some(Status::Latent));
+                for asset in self.assets[first..].iter_mut() {
+                    asset.card.status = Some(Status::Latent);
+                }
             }
         }
         for (name, recipe) in self.authored(&home.recipes(), Recipes::read).unwrap_or_default().recipes {

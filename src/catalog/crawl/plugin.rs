@@ -41,9 +41,15 @@ impl Crawl<'_> {
                 .filter(|path| !path.contains("..") && !path.starts_with('/'));
             named.map(|path| path.trim_start_matches("./").trim_end_matches('/').to_owned()).chain([usual.to_owned()])
         };
-        folders("skills").for_each(|skills| self.skills(folder, &[&skills]));
-        folders("agents").for_each(|agents| self.documents(Kind::Agent, folder, &[&agents]));
-        folders("commands").for_each(|commands| self.documents(Kind::Command, folder, &[&commands]));
+        for skills in folders("skills") {
+            self.skills(folder, &[&skills]);
+        }
+        for agents in folders("agents") {
+            self.documents(Kind::Agent, folder, &[&agents]);
+        }
+        for commands in folders("commands") {
+            self.documents(Kind::Command, folder, &[&commands]);
+        }
         if manifest["mcpServers"].is_object() {
             self.servers(&manifest, &manifest["mcpServers"], |_, _, _| {});
         } else {

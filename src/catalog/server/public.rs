@@ -168,7 +168,8 @@ fn public_url(url: &str) -> String {
             _ => WITHHELD.into(),
         }
     });
-    let (at, mark) = (if user.is_empty() { "" } else { "@" }, if query.is_empty() { "" } else { "?" });
+    let at = if user.is_empty() { "" } else { "@" };
+    let mark = if query.is_empty() { "" } else { "?" };
     format!("{scheme}://{user}{at}{}{mark}{query}", segments.collect::<Vec<_>>().join("/"))
 }
 

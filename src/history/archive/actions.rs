@@ -1,5 +1,6 @@
 //! Reading stored edits and commands.
 
+use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -81,7 +82,7 @@ impl StoredAction {
         edited.sort();
         let mut files: Vec<_> = edited.chunk_by(|a, b| a == b).collect();
         // Scratch files and the agent's own notes lie outside the project, and come last.
-        files.sort_by_key(|edits| (edits[0].starts_with('/'), std::cmp::Reverse(edits.len())));
+        files.sort_by_key(|edits| (edits[0].starts_with('/'), Reverse(edits.len())));
         Ok(files.into_iter().map(|edits| edits[0].clone()).collect())
     }
 
@@ -118,16 +119,14 @@ impl StoredAction {
             ActionFilter { kinds: [], .. } => ActionKind::DEEDS,
             _ => filter.kinds,
         };
-        // Whichever index narrows it more.
+        // Whichever index narrows it more. That of kinds gives one kind in order, so the search can stop at the limit.
         let selective = match sessions.sessions {
-            Some(_) => {
-                "a.session IN (SELECT value FROM json_each(:sessions)) AND +a.kind IN (SELECT value FROM json_each(:kinds))"
-            }
-            None => ":sessions IS NULL AND a.kind IN (SELECT value FROM json_each(:kinds))",
+            Some(_) => "a.session IN (SELECT value FROM json_each(:sessions)) AND +a.kind = :kind",
+            None => ":sessions IS NULL AND a.kind = :kind",
         };
         let sql = format!(
-            "SELECT {COLUMNS} FROM actions a JOIN sessions s ON s.id = a.session
-             WHERE s.place IN (SELECT value FROM json_each(:places)) AND a.at >= :start AND a.at < :end
+            "SELECT {COLUMNS} FROM actions a CROSS JOIN sessions s ON s.id = a.session
+             WHERE +s.place IN (SELECT value FROM json_each(:places)) AND a.at >= :start AND a.at < :end
                 AND {selective}
                 AND (:harness IS NULL OR s.harness = :harness)
                 AND iif(:outcome IS NULL, a.kind = 'command' OR a.outcome IN ('ok', 'unknown'), a.outcome = :outcome)
@@ -141,22 +140,28 @@ impl StoredAction {
              ORDER BY a.at DESC, a.id DESC LIMIT :limit"
         );
         let words: Vec<_> = filter.words.iter().map(|word| holding(word)).collect();
-        let params = named_params! {
-            ":kinds": Json(kinds),
-            ":places": scope.within(),
-            ":start": sessions.period.start,
-            ":end": sessions.period.end,
-            ":harness": sessions.harness,
-            ":sessions": sessions.sessions.as_ref().map(Json),
-            ":branch": sessions.branch,
-            ":outcome": filter.outcome,
-            ":file": filter.file.map(|file| holding(&format!("/{}/", path::join("", file).trim_matches('/')))),
-            ":command": filter.command.map(holding),
-            ":word": words.iter().max_by_key(|word| word.len()),
-            ":words": Json(&words),
-            ":limit": limit as u32,
-        };
-        db.all(&sql, params, Self::read)
+        let mut found = Vec::new();
+        for kind in kinds {
+            let params = named_params! {
+            ":kind": kind,
+                ":places": scope.within(),
+                ":start": sessions.period.start,
+                ":end": sessions.period.end,
+                ":harness": sessions.harness,
+                ":sessions": sessions.sessions.as_ref().map(Json),
+                ":branch": sessions.branch,
+                ":outcome": filter.outcome,
+                ":file": filter.file.map(|file| holding(&format!("/{}/", path::join("", file).trim_matches('/')))),
+                ":command": filter.command.map(holding),
+                ":word": words.iter().max_by_key(|word| word.len()),
+                ":words": Json(&words),
+                ":limit": limit as u32,
+            };
+            found.extend(db.all(&sql, params, Self::read)?);
+        }
+        found.sort_by_key(|action| Reverse((action.at, action.row)));
+        found.truncate(limit);
+        Ok(found)
     }
 
     /// As far as is known. An edit that failed is no edit.

@@ -280,7 +280,7 @@ impl fmt::Display for Session {
 fn short_id(db: &Connection, native_id: &str) -> Result<String> {
     let (top, agent) = native_id.split_at(native_id.find('.').unwrap_or(native_id.len()));
     // Version 7 ids, OpenCode's and Cline's begin with a time, which sessions of one minute share.
-    let least = if top.len() == 36 && top.as_bytes()[14] == b'7' {
+    let least = if ids::is_timed(top) {
         18
     } else if top.starts_with("ses_") || top.bytes().take(13).all(|byte| byte.is_ascii_digit()) {
         16

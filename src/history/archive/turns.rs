@@ -4,8 +4,8 @@ use rusqlite::{Connection, Params, Row};
 
 use super::{Session, Unpacked};
 use crate::error::{Error, Result};
-use crate::history::Role;
 use crate::history::projects::Scope;
+use crate::history::{Role, model};
 use crate::ids::Id;
 use crate::search::Query;
 use crate::store::database::Sql;
@@ -99,7 +99,7 @@ impl StoredTurn {
 
     /// To an agent's questions, whose words it holds too.
     pub fn is_answer(&self) -> bool {
-        self.text.starts_with('"') && self.text.contains("\"=\"")
+        model::is_answer(&self.text)
     }
 
     fn is_substantial(&self) -> bool {

@@ -216,7 +216,8 @@ fn to_session(relation: &'static str, deed @ (session, _): &Deed) -> Link {
 
 /// To the file, commit or pull request that the action was done to.
 fn to_object(relation: &'static str, (session, action): &Deed) -> Link {
-    let (target, mut about) = (action.clone().seen_from(&session.cwd).target, String::new());
+    let target = action.clone().seen_from(&session.cwd).target;
+    let mut about = String::new();
     let to = match action.kind {
         Commit => {
             about = target.split_once(' ').unwrap_or_default().1.into();

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cues::{Cue, Cued};
 use super::subject::Subject;
-use crate::history::Role;
+use crate::history::{Role, model};
 use crate::search::Query;
 use crate::search::passages::sentences;
 use crate::text;
@@ -31,7 +31,7 @@ pub struct Statement {
 
 pub fn statements(role: Role, text: &str) -> Vec<Statement> {
     match role {
-        Role::User if text.starts_with('"') && text.contains("\"=\"") => {
+        Role::User if model::is_answer(text) => {
             let pairs = text.split("\", \"").filter_map(|pair| pair.split_once("\"=\""));
             pairs
                 .filter_map(|(question, answer)| {
@@ -66,7 +66,8 @@ fn topic(line: &str) -> Option<(&str, &str)> {
 }
 
 fn answer_to(question: &str, answer: &str) -> Option<Statement> {
-    let (question, answer) = (question.trim_matches('"'), answer.trim_matches('"').trim_end_matches(" (Recommended)"));
+    let question = question.trim_matches('"');
+    let answer = answer.trim_matches('"').trim_end_matches(" (Recommended)");
     let question = &question[sentences(question).last()?];
     let conclusion = format!("{} → {}", text::line(question, LONGEST_PART / 2), text::line(answer, LONGEST_PART));
     let chosen = Cued::new(answer);
@@ -77,7 +78,9 @@ fn answer_to(question: &str, answer: &str) -> Option<Statement> {
 }
 
 fn prose(role: Role, text: &str) -> Vec<Statement> {
-    let (mut found, mut in_code, mut is_just_after) = (Vec::<Statement>::new(), false, false);
+    let mut found = Vec::<Statement>::new();
+    let mut in_code = false;
+    let mut is_just_after = false;
     for range in sentences(text) {
         let words = &text[range.clone()];
         in_code ^= words.starts_with("```");

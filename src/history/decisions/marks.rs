@@ -75,8 +75,9 @@ impl Marks {
             let replaced_by = successor.map(|turn| StoredTurn::id(db, scope, turn)).transpose()?.flatten();
             // What was said out of the viewer's sight does not show through a mark.
             if successor.is_some() == replaced_by.is_some() && seen.insert((turn, sentence.clone())) {
-                let (id, family, successor) =
-                    (session.turn_id(n), session.family, successor.map(|it| (it, start as usize)));
+                let id = session.turn_id(n);
+                let family = session.family;
+                let successor = successor.map(|it| (it, start as usize));
                 all.push(Mark { id, sentence, replaced_by, at, reason, is_manual, turn, family, successor });
             }
         }

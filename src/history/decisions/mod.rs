@@ -74,7 +74,8 @@ impl Decision {
                 (None, true) => Standing::Decided,
                 (None, false) => Standing::Proposed,
             };
-            let (id, approval) = (session.turn_id(n), approval.filter(|_| is_settled).map(|n| session.turn_id(n)));
+            let id = session.turn_id(n);
+            let approval = approval.filter(|_| is_settled).map(|n| session.turn_id(n));
             let start = start as usize;
             decisions.push(Self {
                 id,
@@ -160,12 +161,15 @@ impl Decision {
 impl fmt::Display for Decision {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{} {} {} [{}", self.id, self.at.local().date(), self.role, self.standing)?;
-        self.approval
-            .iter()
-            .filter(|approval| **approval != self.id)
-            .try_for_each(|it| write!(out, ", approved in {it}"))?;
-        self.mark.iter().try_for_each(|mark| write!(out, ", {mark}"))?;
-        self.confidence.iter().try_for_each(|confidence| write!(out, ", confidence {confidence:.1}"))?;
+        for it in self.approval.iter().filter(|approval| **approval != self.id) {
+            write!(out, ", approved in {it}")?;
+        }
+        if let Some(mark) = &self.mark {
+            write!(out, ", {mark}")?;
+        }
+        if let Some(confidence) = &self.confidence {
+            write!(out, ", confidence {confidence:.1}")?;
+        }
         write!(out, "]> {}", self.conclusion)?;
         let parts = [("reason", &self.reason), ("rejected", &self.rejected)];
         parts.iter().filter(|(_, part)| !part.is_empty()).try_for_each(|(name, part)| write!(out, " | {name}: {part}"))

@@ -177,7 +177,8 @@ impl Projects {
 /// The id of the place where a new session ran. Its folder is inspected now, while it may still exist.
 pub fn record(db: &Connection, session: &SessionFacts, machine: &Machine) -> Result<PlaceId> {
     let recorded = session.cwd.as_deref().unwrap_or_default();
-    let (cwd, remote) = (path::join("", recorded), session.remote.as_deref().unwrap_or_default());
+    let cwd = path::join("", recorded);
+    let remote = session.remote.as_deref().unwrap_or_default();
     let mut place = Place::inspect(recorded, machine);
     // Claude Code writes HEAD where there is no repository.
     if place.evidence == Evidence::Gone && session.branch.as_deref().is_some_and(|branch| branch != "HEAD") {

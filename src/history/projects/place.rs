@@ -41,7 +41,8 @@ impl Place {
         let on_disk = Path::new(cwd).is_absolute().then(|| dunce::canonicalize(cwd).ok()).flatten();
         let cwd = path::join("", cwd);
         let place = |root: &str, name: &str, remote, evidence| {
-            let (root, name) = (root.into(), name.trim_end_matches(".git").into());
+            let root = root.into();
+            let name = name.trim_end_matches(".git").into();
             Self { cwd: cwd.clone(), root, name, recorded_remote: None, remote, evidence, repository: None }
         };
         let folder = on_disk.as_deref().unwrap_or(Path::new(&cwd));

@@ -127,7 +127,9 @@ impl Scope {
 
     /// To the project that `place` is in, whatever was asked about before.
     pub fn narrow_to(&mut self, place: PlaceId) {
-        self.standings.iter_mut().filter(|it| **it == Standing::Elsewhere).for_each(|it| *it = Standing::Within);
+        for it in self.standings.iter_mut().filter(|it| **it == Standing::Elsewhere) {
+            *it = Standing::Within;
+        }
         let project = self.projects.key(place).to_owned();
         self.narrow(&project);
     }

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::value;
-use super::{Fallible, Format, Reading, Sink, name};
+use super::{Fallible, Format, Reading, Sink, name, value};
 use crate::history::model::{ActionKind, Ending, Key, Outcome, Role, SessionFacts};
 use crate::history::projects::path;
 use crate::history::recorder::Recorder;
@@ -71,7 +70,9 @@ fn read(file: &Path, sink: &mut Sink) -> Fallible {
 }
 
 fn speakers<'t>(lines: &[&'t str], has_breaks: bool) -> Vec<(Speaker, &'t str)> {
-    let (mut is_fenced, mut is_continued, mut said) = (false, false, Vec::new());
+    let mut is_fenced = false;
+    let mut is_continued = false;
+    let mut said = Vec::new();
     for (n, line) in lines.iter().enumerate().filter(|(_, line)| !line.starts_with(OPENING)) {
         let is_own = if has_breaks { line.ends_with(BREAK) } else { !is_fenced };
         // A notice of several lines has its mark on the first and its break on the last.
@@ -92,9 +93,12 @@ fn speakers<'t>(lines: &[&'t str], has_breaks: bool) -> Vec<(Speaker, &'t str)> 
 }
 
 fn session(lines: &[(Speaker, &str)], out: &mut Recorder) {
-    let (mut asked, mut reply, mut running) = (String::new(), String::new(), None);
+    let mut asked = String::new();
+    let mut reply = String::new();
+    let mut running = None;
     for (n, block) in lines.chunk_by(|a, b| a.0 == b.0).enumerate() {
-        let (key, lines) = (Key::of(&out.session.native_id).nth(n), block.iter().map(|(_, line)| *line));
+        let key = Key::of(&out.session.native_id).nth(n);
+        let lines = block.iter().map(|(_, line)| *line);
         let words = lines.clone().collect::<Vec<_>>().join("\n");
         out.bytes += words.len() as u64;
         if let Some(command) = running.take().filter(|_| block[0].0 == Speaker::Aider) {

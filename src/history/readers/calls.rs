@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Pending;
-use super::codex::script;
 use super::value::Fields;
 use crate::history::model::{Ending, Key, Outcome, Role};
 use crate::history::projects::path;
+use crate::history::readers::patch;
 use crate::history::recorder::Recorder;
 use crate::ids::Kind;
 
@@ -149,8 +149,8 @@ fn record(key: Key, name: &str, input: &Value, out: &mut Recorder) -> Option<Awa
 
 fn edit(key: Key, input: &Value, out: &mut Recorder) -> Option<Awaited> {
     let patch = input.any(&["patchText", "patch", "input"]).as_str().or(input.as_str()).unwrap_or_default();
-    for (n, (file, diff)) in script::patched_files(patch).enumerate() {
-        let [old, new] = script::sides(diff);
+    for (n, (file, diff)) in patch::files(patch).enumerate() {
+        let [old, new] = patch::sides(diff);
         out.edit(key, key.nth(n), file, Outcome::Unknown, (&old, &new));
     }
     // Some editors also show files.

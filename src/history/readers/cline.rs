@@ -100,7 +100,8 @@ fn task(file: &Path, sink: &mut Sink) -> Fallible {
 fn conversation(facts: SessionFacts, messages: &Value, sink: &mut Sink) -> Fallible {
     let messages = messages.as_array().ok_or_else(|| Halt::unknown_format("list of messages"))?;
     sink.only_session(facts, |out| {
-        let (mut calls, mut previous) = (Calls::default(), Key::of(&out.session.native_id));
+        let mut calls = Calls::default();
+        let mut previous = Key::of(&out.session.native_id);
         for message in messages {
             out.at(message["ts"].moment());
             // A checkpoint that is restored rewrites the end, so a position alone is no identity.

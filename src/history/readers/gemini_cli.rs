@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::calls::{self, Calls};
 use super::value::{self, Fields};
 use super::{Fallible, Format, Halt, Reader, Reading, Sink, Unread, Whereabouts, folder_name, markup, name, stem};
+use crate::crypto;
 use crate::history::model::{Key, Outcome, Role, SessionFacts};
 use crate::history::projects::path;
 use crate::history::recorder::Recorder;
 use crate::ids::{Harness, Kind};
-use crate::text;
 use crate::time::Moment;
 
 pub const LOG: Format = Format {
@@ -72,11 +72,13 @@ fn document(file: &Path, sink: &mut Sink) -> Fallible {
     let files = calls.filter_map(|call| calls::file(&call["args"])).flat_map(path::ancestors);
     let known = sink.whereabouts.projects.iter().map(String::as_str).chain(files).map(str::to_owned);
     let mut candidates = known.chain(sink.whereabouts.guarded_folders());
-    facts.cwd = facts.cwd.or_else(|| candidates.find(|it| text::sha256(it) == session.text("projectHash")));
+    facts.cwd = facts.cwd.or_else(|| candidates.find(|it| crypto::sha256(it) == session.text("projectHash")));
     drop(candidates);
     sink.only_session(facts, |out| {
         let mut log = Log::default();
-        messages.iter().for_each(|it| log.message(it, out));
+        for it in messages {
+            log.message(it, out);
+        }
         out.title(session.text("summary"));
         Ok(())
     })
@@ -106,7 +108,9 @@ impl Reader for Log {
         } else if line.any(&["$set", "$patch", "$rewindTo"]).is_null() {
             return Err(Unread::UnknownType(line.text("type").into()));
         }
-        about.list("messages").iter().for_each(|it| self.message(it, out));
+        for it in about.list("messages") {
+            self.message(it, out);
+        }
         out.title(about.text("summary"));
         Ok(())
     }
@@ -140,7 +144,9 @@ fn message(message: &Value, out: &mut Recorder) {
         _ => {}
     }
     for (n, call) in message.list("toolCalls").iter().enumerate() {
-        let (tool, key, response) = (call.text("name"), key.nth(n), &call["result"][0]["functionResponse"]["response"]);
+        let tool = call.text("name");
+        let key = key.nth(n);
+        let response = &call["result"][0]["functionResponse"]["response"];
         let outcome = match call.text("status") {
             "success" => Outcome::Ok,
             "error" => Outcome::Failed,

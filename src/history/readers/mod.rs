@@ -12,6 +12,8 @@ mod json;
 mod markup;
 mod opencode;
 mod openhands;
+pub mod patch;
+mod pending;
 mod pi;
 mod places;
 mod sink;
@@ -26,11 +28,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use codex::script::patched_files;
 pub use places::Whereabouts;
 pub use sink::{Fallible, Halt, Part, Sink};
 
-use super::model::Key;
+use self::pending::Pending;
 use super::recorder::Recorder;
 use crate::ids::Harness;
 
@@ -119,6 +120,8 @@ pub trait Reader {
 pub enum Unread {
     Malformed,
     UnknownType(String),
+    /// The reader panicked.
+    Bug,
 }
 
 impl Unread {
@@ -129,6 +132,7 @@ impl Unread {
         };
         match self {
             Self::Malformed => "malformed".into(),
+            Self::Bug => "unknown shape".into(),
             Self::UnknownType(kind) if is_name(kind) => format!("unknown type {kind}"),
             Self::UnknownType(_) => "unknown type".into(),
         }
@@ -141,39 +145,13 @@ impl From<serde_json::Error> for Unread {
     }
 }
 
-/// The tool calls that still await a result. Some never get one, so the oldest are let go.
-#[derive(Debug, serde::Serialize, serde::Deserialize)]
-struct Pending<T>(Vec<(Key, T)>);
-
-impl<T> Default for Pending<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> Pending<T> {
-    const MOST: usize = 128;
-
-    fn put(&mut self, id: &str, awaited: T) {
-        if self.0.len() == Self::MOST {
-            self.0.remove(0);
-        }
-        self.0.push((Key::of(id), awaited));
-    }
-
-    fn take(&mut self, id: &str) -> Option<T> {
-        let id = Key::of(id);
-        self.0.iter().rposition(|(key, _)| *key == id).map(|at| self.0.remove(at).1)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
-    use crate::history::model::{Outcome, SessionFacts};
+    use crate::history::model::{Key, Outcome, SessionFacts};
     use crate::redact::Redactor;
     use crate::time::Moment;
 

@@ -33,7 +33,9 @@ fn read(state: &Path, sink: &mut Sink) -> Fallible {
                 is_torn |= event.is_null();
                 out.at(event["timestamp"].moment());
                 let key = Key::of(&out.session.native_id).and(event.given("id").unwrap_or(n.to_string()));
-                let (call, message, seen) = (event.text("tool_call_id"), &event["llm_message"], &event["observation"]);
+                let call = event.text("tool_call_id");
+                let message = &event["llm_message"];
+                let seen = &event["observation"];
                 match event.text("kind") {
                     "MessageEvent" if message["role"] == "user" => out.prompt(key, &message["content"].prose()),
                     "MessageEvent" if message["role"] == "assistant" => {

@@ -49,7 +49,8 @@ fn read(file: &Path, sink: &mut Sink) -> Fallible {
         run(file, false, &item, sink)
     };
     if name(file).ends_with(".jsonl") {
-        let (mut input, mut line) = (BufReader::new(File::open(file).at(file)?), Vec::new());
+        let mut input = BufReader::new(File::open(file).at(file)?);
+        let mut line = Vec::new();
         while lines::next(&mut input, &mut line).at(file)?.is_some() {
             match value::parse(&line) {
                 Some(item) => take(item, sink)?,
@@ -105,7 +106,9 @@ fn run(file: &Path, is_whole_file: bool, run: &Value, sink: &mut Sink) -> Fallib
                 .find(|it| it["role"] == "user" && it["is_demo"] != true)
                 .map(|it| &it["content"]);
             out.prompt(key, &asked.unwrap_or(run.any(&["problem_statement", "task", "prompt"])).prose());
-            steps.iter().enumerate().for_each(|(n, it)| step(key.nth(n), it, out));
+            for (n, it) in steps.iter().enumerate() {
+                step(key.nth(n), it, out);
+            }
             if steps.is_empty() {
                 messages(key, run.list("messages"), out);
             }
@@ -121,8 +124,11 @@ fn run(file: &Path, is_whole_file: bool, run: &Value, sink: &mut Sink) -> Fallib
 
 fn step(key: Key, step: &Value, out: &mut Recorder) {
     out.say(key, Role::Agent, &step.any(THOUGHT).prose());
-    let (key, action, state) = (key.and("action"), step.any(ACTION), step["state"].unwrapped());
-    let (line, seen) = (action.prose(), step.any(&["observation", "output", "result", "tool_output"]).prose());
+    let key = key.and("action");
+    let action = step.any(ACTION);
+    let state = step["state"].unwrapped();
+    let line = action.prose();
+    let seen = step.any(&["observation", "output", "result", "tool_output"]).prose();
     let words: Vec<_> = line.lines().next().unwrap_or_default().split_whitespace().collect();
     let edited = match words[..] {
         ["create", file, ..] | ["str_replace_editor", "create" | "str_replace" | "insert", file, ..] => Some(file),

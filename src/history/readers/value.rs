@@ -2,29 +2,17 @@
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{Fallible, Halt, Unread};
 use crate::history::recorder::Recorder;
+use crate::json;
 use crate::store::file;
 use crate::time::Moment;
 
-/// An escaped backslash, a surrogate pair, or half of one, as JavaScript leaves when it cuts a string.
-static ESCAPE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)").expect("a constant"));
-
-fn parse_or_explain(bytes: &[u8]) -> serde_json::Result<Value> {
-    serde_json::from_slice(bytes).or_else(|_| {
-        let whole = |found: &Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned();
-        serde_json::from_str(&ESCAPE.replace_all(&encoding_rs::UTF_8.decode(bytes).0, whole))
-    })
-}
-
 pub fn parse(bytes: impl AsRef<[u8]>) -> Option<Value> {
-    parse_or_explain(bytes.as_ref()).ok()
+    json::parse(bytes.as_ref()).ok()
 }
 
 pub fn record(line: &[u8]) -> Result<Value, Unread> {
@@ -41,7 +29,7 @@ pub fn read(path: &Path) -> Fallible<Value> {
     if text.trim().is_empty() {
         return Ok(Value::Null);
     }
-    parse_or_explain(text.as_bytes()).map_err(|error| Halt::Failed(format!("half-written or damaged: {error}")))
+    json::parse(text.as_bytes()).map_err(|error| Halt::Failed(format!("half-written or damaged: {error}")))
 }
 
 /// The JSON files of a folder, by name. One that is malformed is counted, and null.
@@ -110,13 +98,5 @@ impl Fields for Value {
         let count = self.as_f64().filter(|count| *count > 0.0);
         let counted = count.map(|count| Moment(if count < DIVIDE { count * 1000.0 } else { count } as i64));
         counted.or_else(|| Moment::parse_local(self.as_str()?))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn half_a_surrogate_pair_spoils_only_itself() {
-        assert_eq!(super::parse(r#""\\ud83d \ud83d\ude00 \ud83d""#).unwrap(), "\\ud83d 😀 \u{fffd}");
     }
 }

@@ -53,12 +53,14 @@ fn read(path: &Path, sink: &mut Sink) -> Fallible {
         let Some((thread, bytes)) = sink.spared(decode(&data, &kind.unwrap_or_default()))? else { continue };
         let snapshot = thread["initial_project_snapshot"]["worktree_snapshots"][0].given("worktree_path");
         let cwd = folders.and_then(|all| all.lines().next().map(str::to_owned)).or(snapshot);
-        let (born, updated) = (born.and_then(|born| Moment::parse(&born)), Moment::parse(&updated));
+        let born = born.and_then(|born| Moment::parse(&born));
+        let updated = Moment::parse(&updated);
         sink.session(
             SessionFacts { native_id: id, cwd, parent, born: born.or(updated), ..SessionFacts::default() },
             stamp,
             |out| {
-                let (mut calls, mut branch) = (Calls::default(), Key::of(&out.session.native_id));
+                let mut calls = Calls::default();
+                let mut branch = Key::of(&out.session.native_id);
                 for (n, it) in thread.list("messages").iter().enumerate() {
                     // A prompt that is edited takes the place of all that followed it.
                     if is_prompt(it) {

@@ -108,10 +108,13 @@ impl Zep {
 
     /// Every page of a list. It ends when a page adds nothing, whatever its cursor says.
     fn list(&self, path: &[&str]) -> Fallible<Vec<Value>> {
-        let (mut items, mut seen, mut cursor) = (Vec::new(), foldhash::HashSet::default(), String::new());
+        let mut items = Vec::new();
+        let mut seen = foldhash::HashSet::default();
+        let mut cursor = String::new();
         let (size, noun) = (&*PAGE.to_string(), path[path.len() - 1]);
         for number in 1..=MOST_PAGES {
-            let (number, offset) = (&*number.to_string(), &*items.len().to_string());
+            let number = &*number.to_string();
+            let offset = &*items.len().to_string();
             let query = match (self.is_v3, noun) {
                 (true, "threads") => vec![("page_size", size), ("page_number", number)],
                 (true, _) => vec![("limit", size), ("cursor", offset)],
@@ -136,7 +139,9 @@ impl Zep {
     /// Null for what has been deleted meanwhile.
     fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Fallible<Value> {
         let mut url = self.base.clone();
-        url.path_segments_mut().into_iter().for_each(|mut segments| _ = segments.extend(path));
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.extend(path);
+        }
         url.query_pairs_mut().extend_pairs(query.iter().filter(|(_, value)| !value.is_empty()));
         let mut tries = 0;
         loop {

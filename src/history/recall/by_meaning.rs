@@ -118,7 +118,8 @@ impl Blend<'_> {
         let whole = |family: u32| self.matches.groups[family as usize].score;
         let words = top(&|it| it.found.terms.share_of(&self.matches.worth)) / top(&|it| it.found.score);
         let whole_session = WHOLE_SESSION * weights.whole_session / top(&|it| whole(it.found.group));
-        let (top_likeness, top_theme) = (top(&|it| it.likeness.unwrap_or_default()), top(&|it| it.theme));
+        let top_likeness = top(&|it| it.likeness.unwrap_or_default());
+        let top_theme = top(&|it| it.theme);
 
         let mut families = Vec::new();
         for (id, readings) in &readings {
@@ -127,7 +128,9 @@ impl Blend<'_> {
             let guess = |reading: &Reading| {
                 standing.map_or(0.0, |family| family.score * (reading.found.score / family.passages[0].score))
             };
-            let (mut passages, mut nearest, mut theme) = (Vec::new(), 0.0_f32, 0.0_f32);
+            let mut passages = Vec::new();
+            let mut nearest = 0.0_f32;
+            let mut theme = 0.0_f32;
             for reading in readings {
                 let likeness = reading.likeness.map_or(top_likeness * guess(reading), |it| it * reading.lean);
                 nearest = nearest.max(likeness);
@@ -148,7 +151,9 @@ impl Blend<'_> {
         }
         // A lead is a difference here, and a ratio to those who share out the room.
         let best = families.iter().map(|family| family.score).fold(f32::MIN, f32::max);
-        families.iter_mut().for_each(|family| family.score = (family.score - best).exp());
+        for family in families.iter_mut() {
+            family.score = (family.score - best).exp();
+        }
         families
     }
 }

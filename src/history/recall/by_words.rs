@@ -62,7 +62,8 @@ pub fn scores(passages: &[Match], question: &Question, matches: &Matches) -> Vec
     let best: Vec<_> = best_two.into_iter().map(|(first, second)| first + RUNNER_UP * second).collect();
     let wholes = || best.iter().zip(&matches.groups).map(|(best, whole)| if *best > 0.0 { whole.score } else { 0.0 });
     let top_passage = best.iter().copied().fold(f32::EPSILON, f32::max);
-    let (top_whole, weight) = (wholes().fold(f32::EPSILON, f32::max), question.weights.whole_session);
+    let top_whole = wholes().fold(f32::EPSILON, f32::max);
+    let weight = question.weights.whole_session;
     best.iter()
         .zip(wholes())
         .map(|(best, whole)| (best / top_passage + weight * whole / top_whole) / (1.0 + weight))
@@ -77,10 +78,16 @@ fn families(passages: &[Match], question: &Question, matches: &Matches) -> Vec<F
     families.truncate(SHORTLIST.max(question.limit));
 
     let mut places = vec![usize::MAX; matches.groups.len()];
-    families.iter().enumerate().for_each(|(place, family)| places[family.id as usize] = place);
-    for found in passages {
-        families.get_mut(places[found.group as usize]).into_iter().for_each(|family| family.passages.push(*found));
+    for (place, family) in families.iter().enumerate() {
+        places[family.id as usize] = place;
     }
-    families.iter_mut().for_each(|family| family.passages.sort_by(|a, b| b.score.total_cmp(&a.score)));
+    for found in passages {
+        if let Some(family) = families.get_mut(places[found.group as usize]) {
+            family.passages.push(*found);
+        }
+    }
+    for family in families.iter_mut() {
+        family.passages.sort_by(|a, b| b.score.total_cmp(&a.score));
+    }
     families
 }

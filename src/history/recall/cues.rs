@@ -45,7 +45,8 @@ impl Cues {
             return Self { subject: text.into(), ..Self::default() };
         }
         let bare: Vec<_> = words.iter().map(|word| bare(word)).collect();
-        let (mut taken, mut terms) = (vec![false; words.len()], TermSet::default());
+        let mut taken = vec![false; words.len()];
+        let mut terms = TermSet::default();
         let mut take = |span: Range<usize>| {
             let lead = bare[..span.start].iter().rev().take_while(|word| PREPOSITIONS.contains(&&***word)).count();
             taken[span.start - lead..span.end].fill(true);

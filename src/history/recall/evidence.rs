@@ -154,7 +154,9 @@ impl Gatherer<'_> {
             rest.filter(|_| said.insert(decision.conclusion.clone())).map(|rest| room = rest).is_some()
         });
         decisions.sort_by_key(|decision| (decision.standing != Standing::Decided, Reverse(decision.at)));
-        decisions.iter().for_each(|decision| self.quoter.remember(&decision.words()));
+        for decision in &decisions {
+            self.quoter.remember(&decision.words());
+        }
         Ok(decisions)
     }
 }
@@ -229,7 +231,8 @@ fn snap(text: &str, at: usize) -> usize {
     if at >= text.len() {
         return text.len();
     }
-    let (from, at) = (text.floor_char_boundary(at.saturating_sub(NEAR)), text.floor_char_boundary(at));
+    let from = text.floor_char_boundary(at.saturating_sub(NEAR));
+    let at = text.floor_char_boundary(at);
     let before = &text[from..at];
     let start = before.rfind('\n').map(|end| end + 1).max(before.rfind(". ").map(|end| end + 2));
     start.map_or(if from == 0 { 0 } else { at }, |start| from + start)

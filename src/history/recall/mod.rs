@@ -129,7 +129,9 @@ impl Hit {
 impl fmt::Display for Hit {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{}", Self::heading(&self.session, self.at))?;
-        self.decisions.iter().try_for_each(|decision| writeln!(out, "{decision}"))?;
+        for decision in &self.decisions {
+            writeln!(out, "{decision}")?;
+        }
         self.passages.iter().try_for_each(|passage| writeln!(out, "{} {}", passage.label(self.at), passage.text))
     }
 }

@@ -116,7 +116,8 @@ fn fits(index: &Snapshot, question: &Question, query: &Query, matches: &Matches,
         || family.passages.iter().map(|found| found.terms).filter(|terms| terms.without(query.guesses()).len() > 0);
     let best = held().map(|terms| terms.share_of(&worth)).fold(0.0, f32::max);
     let share = best.midpoint(held().fold(TermSet::default(), TermSet::union).share_of(&worth));
-    let (rare_words, caution) = (best * worth.iter().sum::<f32>() / rarity(0, index.len()), question.weights.caution);
+    let rare_words = best * worth.iter().sum::<f32>() / rarity(0, index.len());
+    let caution = question.weights.caution;
     // The nearest of many passages is nearer by chance than the nearest of few, by the root of the logarithm.
     let surprise = (MANY_PASSAGES.ln() / (index.len() as f32).clamp(FEW_PASSAGES, MANY_PASSAGES).ln()).sqrt();
     match family.likeness.map(|likeness| likeness * surprise) {

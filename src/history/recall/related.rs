@@ -28,7 +28,8 @@ const OPENING: usize = 1500;
 /// Each with what the user had asked for there, the likeliest first.
 pub fn related(db: &Connection, index: &Snapshot, question: &Question) -> Result<Vec<(Session, StoredTurn)>> {
     let ranking = rank::rank(db, index, question, &Judge::new(index, question), question.query)?;
-    let (worth, best) = (&ranking.worth, ranking.families.first().map_or(0.0, |best| best.score));
+    let worth = &ranking.worth;
+    let best = ranking.families.first().map_or(0.0, |best| best.score);
     let rare_words = worth.iter().sum::<f32>() / rarity(0, index.len());
     let enough = EVIDENCE * ((index.len() as f32).ln_1p() / MANY_PASSAGES.ln()).min(1.0).powi(2);
     let mut related = Vec::new();

@@ -29,7 +29,8 @@ pub struct Succession<'a> {
 impl Succession<'_> {
     /// Gives the marks on the families that are then ranked.
     pub fn apply(&self, ranking: &mut Ranking) -> Result<Marks> {
-        let (Question { scope, filter, limit, .. }, mut followed) = (self.question, Vec::new());
+        let Question { scope, filter, limit, .. } = self.question;
+        let mut followed = Vec::new();
         for _ in 0..GENERATIONS {
             let families: Vec<_> = ranking.families.iter().map(|family| family.id.into()).collect();
             let marks = Marks::load(self.db, scope, Some(&families), filter.known_until)?;

@@ -133,7 +133,8 @@ impl Repository {
 
 /// Git moves a branch by renaming a file, which touches the folder that it is in. `None` if there are no branches.
 fn stamp(git_folder: &Path) -> Option<Stamp> {
-    let (mut folders, mut key) = (vec![git_folder.join("refs/heads")], Key::default());
+    let mut folders = vec![git_folder.join("refs/heads")];
+    let mut key = Key::default();
     folders[0].exists().then_some(())?;
     while let Some(folder) = folders.pop() {
         key.0 ^= Stamp::at(&folder).0;

@@ -31,7 +31,9 @@ pub fn ingest(
 ) -> Result<Synced> {
     let db = syncer.db;
     let mut transaction = database::begin(db)?;
-    plan.gone.iter().try_for_each(|path| drop_source(db, path))?;
+    for path in &plan.gone {
+        drop_source(db, path)?;
+    }
     let (mut jobs, mut total) = (Vec::new(), 0);
     for found in &plan.changed {
         let mut job = Job::first(found, redactor, whereabouts).resumed(db)?;
@@ -41,7 +43,8 @@ pub fn ingest(
     }
 
     let readers = cores().min(MOST_READERS).min(jobs.len());
-    let (jobs, read_so_far) = (Mutex::new(jobs.into_iter()), AtomicU64::new(0));
+    let jobs = Mutex::new(jobs.into_iter());
+    let read_so_far = AtomicU64::new(0);
     let next_job = || (read_so_far.load(Relaxed) < budget).then(|| held(&jobs).next())?;
     let mut keeper = Keeper::new(syncer);
     thread::scope(|scope| -> Result<()> {

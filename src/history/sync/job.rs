@@ -8,9 +8,9 @@ use rusqlite::Connection;
 use super::cursor::{Cursor, Skipped};
 use super::read;
 use super::survey::Found;
-use crate::error::Result;
+use crate::error::{Result, unless_it_panics};
 use crate::history::model::{Event, Key, SessionFacts};
-use crate::history::readers::{Fallible, Halt, Part, Reading, Sink, Whereabouts};
+use crate::history::readers::{Fallible, Halt, Part, Reading, Sink, Unread, Whereabouts};
 use crate::redact::Redactor;
 use crate::store::Stamp;
 use crate::store::database::Sql;
@@ -92,8 +92,12 @@ impl<'a> Job<'a> {
         let mut bytes_read = 0;
         let mut each = |Part { stamp, recorder }: Part| {
             let mut skipped = Skipped::default();
-            recorder.skipped.iter().for_each(|reason| skipped.count(reason, 0));
-            let (facts, events, bytes) = (recorder.session, recorder.events, recorder.bytes);
+            for reason in &recorder.skipped {
+                skipped.count(reason, 0);
+            }
+            let facts = recorder.session;
+            let events = recorder.events;
+            let bytes = recorder.bytes;
             bytes_read += bytes;
             deliver(Batch {
                 found,
@@ -109,7 +113,9 @@ impl<'a> Job<'a> {
             self.parts.iter().filter_map(|(id, stamp)| Some((id.clone(), Key((*stamp)?)))).collect();
         let state =
             self.cursor.as_ref().map(|cursor| cursor.reader.clone()).filter(|it| it.is_object()).unwrap_or_default();
-        let (modified, present, failure) = (found.moment(), Default::default(), None);
+        let modified = found.moment();
+        let present = Default::default();
+        let failure = None;
         let mut sink = Sink {
             whereabouts,
             state,
@@ -122,7 +128,8 @@ impl<'a> Job<'a> {
             failure,
             deliver: &mut each,
         };
-        let (outcome, Sink { state, present, failure, .. }) = (read(&mut sink), sink);
+        let outcome = unless_it_panics(|| read(&mut sink)).unwrap_or_else(|| Err(Halt::Failed(Unread::Bug.reason())));
+        let Sink { state, present, failure, .. } = sink;
         let end = match (outcome, failure) {
             (Err(Halt::Paused), _) => return,
             (Err(Halt::Failed(cause)), _) | (Ok(()), Some(cause)) => self.failure(cause),
@@ -145,12 +152,64 @@ impl<'a> Job<'a> {
 
     /// The last batch of a source that cannot be read. Its cursor stays where it was.
     pub fn failure(&self, cause: String) -> Batch<'a> {
-        let (found, cursor) = (self.found, self.cursor.clone().unwrap_or_default());
+        let found = self.found;
+        let cursor = self.cursor.clone().unwrap_or_default();
         let (facts, advance) = match found.format.reading {
             Reading::Lines(_) => (cursor.session.clone(), Advance::Lines(cursor)),
             Reading::Store { .. } => (SessionFacts::default(), Advance::End(cursor, Vec::new())),
         };
         let error = Some(self.redactor.redact(&cause).into());
         Batch { found, facts, events: Vec::new(), advance, bytes: 0, finished: Some(found.stamp), error }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use serde_json::Value;
+
+    use super::*;
+    use crate::history::model::Role;
+    use crate::history::readers::{Format, Reader, zep};
+    use crate::history::recorder::Recorder;
+    use crate::history::sync::roots::Root;
+    use crate::store::Machine;
+
+    struct Touchy;
+
+    impl Reader for Touchy {
+        fn begin(&mut self, _: &Path, _: &mut Recorder) {}
+
+        fn read(&mut self, record: &[u8], out: &mut Recorder) -> Result<(), Unread> {
+            assert_ne!(record, b"odd\n");
+            out.say(Key::of(record), Role::User, "Hello");
+            Ok(())
+        }
+
+        fn save(&self) -> Value {
+            Value::Null
+        }
+    }
+
+    static LINES: Format = Format { reading: Reading::Lines(|_| Box::new(Touchy)), ..zep::FORMAT };
+    static STORE: Format =
+        Format { reading: Reading::Store { read: |_, _| panic!(), companion: |_| None }, ..zep::FORMAT };
+
+    #[test]
+    fn a_reader_that_panics_loses_one_line_or_one_store() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "one\nodd\ntwo\n").unwrap();
+        let whereabouts = Whereabouts::of(&Machine { home: "/".into(), os: "linux", relocations: Vec::new() });
+        let outcomes = [&LINES, &STORE].map(|format| {
+            let root = Root { path: file.path().into(), format, below: &[], origin: None };
+            let (found, mut outcome) = (Found::unopened(root.path.clone(), &root), None);
+            Job::first(&found, &Redactor::default(), &whereabouts).run(|batch| {
+                outcome = Some((batch.events.len(), batch.error));
+                ControlFlow::Continue(())
+            });
+            outcome.unwrap()
+        });
+        assert_eq!(outcomes, [(2, None), (0, Some("unknown shape".into()))]);
     }
 }

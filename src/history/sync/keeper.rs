@@ -21,7 +21,9 @@ impl<'a> Keeper<'a> {
     }
 
     pub fn keep(&mut self, batch: &Batch) -> Result<()> {
-        let (db, path, format) = (self.syncer.db, &batch.found.name(), batch.found.format);
+        let db = self.syncer.db;
+        let path = &batch.found.name();
+        let format = batch.found.format;
         let (is_ignored, session) = self.store(batch)?;
         self.synced.bytes += batch.bytes;
         self.synced.transcripts += usize::from(batch.finished.is_some());
@@ -64,11 +66,13 @@ impl<'a> Keeper<'a> {
     }
 
     /// Says whether the session is left out, and gives its row if anything was written.
-    fn store(&mut self, Batch { found, facts, events, .. }: &Batch) -> Result<(bool, Option<i64>)> {
+    fn store(&mut self, Batch { found, facts, events, advance, .. }: &Batch) -> Result<(bool, Option<i64>)> {
         let (db, harness) = (self.syncer.db, found.format.harness);
-        let forgotten = "SELECT 1 FROM forgotten_sessions WHERE native_id IN (?, ?, ?)";
+        let stamp = if let Advance::Part(stamp, _) = advance { Some(stamp.0) } else { None };
+        let forgotten = "SELECT 1 FROM forgotten_sessions WHERE native_id IN (?, ?, ?)
+                         UNION ALL SELECT 1 FROM forgotten_records WHERE key = ?";
         let is_ignored = facts.machine_made
-            || db.value::<bool>(forgotten, (&facts.native_id, &facts.parent, &facts.root))?.is_some();
+            || db.value::<bool>(forgotten, (&facts.native_id, &facts.parent, &facts.root, stamp))?.is_some();
         if is_ignored || events.is_empty() {
             return Ok((is_ignored, None));
         }

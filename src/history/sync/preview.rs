@@ -34,7 +34,8 @@ impl Preview {
     pub fn take(machine: &Machine, settings: &Settings) -> Result<Self> {
         let Roots { all: roots, whereabouts } = &Roots::new(None, machine, settings)?;
         let redactor = &Redactor::new(Vec::new(), Vec::new());
-        let (mut sessions, mut folders) = (BTreeMap::new(), BTreeMap::<_, usize>::new());
+        let mut sessions = BTreeMap::new();
+        let mut folders = BTreeMap::<_, usize>::new();
         for found in Survey::take(roots, None).found {
             for facts in Job::first(&found, redactor, whereabouts)
                 .glance()
@@ -79,7 +80,8 @@ impl Preview {
 /// `None` if nothing there can be read.
 pub fn recognise(source: &Source, machine: &Machine) -> Option<Source> {
     const TRIED: usize = 5;
-    let (redactor, whereabouts) = (&Redactor::new(Vec::new(), Vec::new()), &Whereabouts::of(machine));
+    let redactor = &Redactor::new(Vec::new(), Vec::new());
+    let whereabouts = &Whereabouts::of(machine);
     let found = |source: &Source| Survey::take(&roots::of_source(source, machine), None).found;
     if !found(source).is_empty() {
         return Some(source.clone());

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use super::cursor::{self, Cursor};
 use super::job::{Advance, Batch, Job};
 use super::survey::Found;
+use crate::error::unless_it_panics;
 use crate::history::lines::{self, LONGEST_LINE, Line};
 use crate::history::model::SessionFacts;
 use crate::history::readers::{Reader, Unread};
@@ -26,7 +27,8 @@ pub fn read<'a>(job: Job<'a>, restore: Restore, mut deliver: impl FnMut(Batch<'a
         Ok(mut transcript) => loop {
             let batch = transcript.next_batch();
             // A compressed file cannot be entered in the middle, so it is not left there.
-            let (is_last, can_pause) = (batch.finished.is_some(), !transcript.is_compressed);
+            let is_last = batch.finished.is_some();
+            let can_pause = !transcript.is_compressed;
             if deliver(batch).is_break() && can_pause || is_last {
                 break;
             }
@@ -133,14 +135,19 @@ impl<'a, 'r> Transcript<'a, 'r> {
     }
 
     fn read_line(&mut self, line: &[u8], number: u64) {
-        let mut unread = self.reader.read(line, &mut self.recorder).err();
+        let mut read = |record: &[u8]| {
+            unless_it_panics(|| self.reader.read(record, &mut self.recorder).err()).unwrap_or(Some(Unread::Bug))
+        };
+
+        let mut unread = read(line);
         if let Some(Unread::Malformed) = unread {
             let text = String::from_utf8_lossy(line);
             let (records, is_all) = lines::salvage(&text);
-            let failures =
-                records.iter().filter_map(|record| self.reader.read(record.as_bytes(), &mut self.recorder).err());
+            let failures = records.iter().filter_map(|record| read(record.as_bytes()));
             unread = failures.last().or((!is_all).then_some(Unread::Malformed));
         }
-        unread.into_iter().for_each(|unread| self.cursor.skipped.count(&unread.reason(), number));
+        if let Some(unread) = unread {
+            self.cursor.skipped.count(&unread.reason(), number);
+        }
     }
 }

@@ -13,8 +13,8 @@ use crate::history::readers::Whereabouts;
 use crate::history::readers::zep::{self, Zep};
 use crate::history::{forget, index};
 use crate::ids::Harness;
-use crate::store::Lock;
 use crate::store::database::{self, Json, Sql};
+use crate::store::{Keys, Lock};
 use crate::time::Moment;
 
 const SECONDS_BETWEEN: i64 = 300;
@@ -31,7 +31,8 @@ pub fn poll(syncer: &Syncer) -> Result<usize> {
     let mut keeper = Keeper::new(syncer);
     for source in sources {
         let Some(_polling) = Lock::try_for(&home.lock("zep"), Duration::ZERO)? else { break };
-        let (polled, key) = (format!("polled {}", source.path), home.key(zep::KEY));
+        let polled = format!("polled {}", source.path);
+        let key = Keys::find(home, zep::KEY);
         if db.fact::<Moment>(&polled)?.is_some_and(|at| (0..SECONDS_BETWEEN).contains(&at.seconds_ago())) {
             continue;
         }
@@ -46,7 +47,8 @@ pub fn poll(syncer: &Syncer) -> Result<usize> {
         };
         let found =
             Found { length: 1, modified: std::time::SystemTime::now(), ..Found::unopened(root.path.clone(), &root) };
-        let (redactor, whereabouts) = (forget::redactor(db, settings)?, Whereabouts::of(machine));
+        let redactor = forget::redactor(db, settings)?;
+        let whereabouts = Whereabouts::of(machine);
         let mut store = |batch: Batch| -> Result<()> {
             let lock = Lock::wait(&home.lock("history"))?;
             index::discard_if_ahead(db, home, &lock)?;

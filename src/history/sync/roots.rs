@@ -68,7 +68,8 @@ fn usual(whereabouts: &Whereabouts, origin: Option<Arc<str>>) -> Vec<Root> {
 }
 
 pub fn of_source(source: &Source, machine: &Machine) -> Vec<Root> {
-    let (path, origin) = (machine.expand(&source.path), Some(Arc::from(&*source.origin)));
+    let path = machine.expand(&source.path);
+    let origin = Some(Arc::from(&*source.origin));
     let Some(harness) = source.harness else {
         let home = |os| Whereabouts {
             machine: Machine { home: path.clone(), os, relocations: Vec::new() },

@@ -55,7 +55,8 @@ impl SourceSummary {
     }
 
     fn of(db: &Connection, scope: &Scope, roots: &Roots, harness: Harness) -> Result<Self> {
-        let (machine, mut folders) = (&roots.whereabouts.machine, Vec::new());
+        let machine = &roots.whereabouts.machine;
+        let mut folders = Vec::new();
         // Aider's are in projects, some of which the viewer may not know of.
         let own = roots
             .all
@@ -75,7 +76,9 @@ impl SourceSummary {
                 |row| row.try_into(),
             )?
             .unwrap_or_default();
-        let (sessions, subagents, archived) = (sessions as usize, subagents as usize, archived as usize);
+        let sessions = sessions as usize;
+        let subagents = subagents as usize;
+        let archived = archived as usize;
         let (skipped, problems) = Default::default();
         let mut summary =
             Self { harness, folders, transcripts: 0, left_out: 0, sessions, subagents, archived, skipped, problems };

@@ -35,7 +35,9 @@ impl Found {
     }
 
     pub fn unopened(path: PathBuf, root: &Root) -> Self {
-        let (format, origin, modified) = (root.format, root.origin.clone(), SystemTime::UNIX_EPOCH);
+        let format = root.format;
+        let origin = root.origin.clone();
+        let modified = SystemTime::UNIX_EPOCH;
         Self { path, format, origin, stamp: Stamp::ABSENT, length: 0, modified, obstacle: None }
     }
 

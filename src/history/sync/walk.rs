@@ -28,7 +28,9 @@ struct Folder<'a> {
 }
 
 pub fn walk(roots: &[Root]) -> Vec<Found> {
-    let (mut found, mut folders, mut seen) = (Vec::new(), Vec::new(), HashSet::default());
+    let mut found = Vec::new();
+    let mut folders = Vec::new();
+    let mut seen = HashSet::default();
     for root in roots {
         // Most do not exist, and cost this one call.
         match fs::metadata(&root.path) {

@@ -35,7 +35,9 @@ impl Watch {
                     !path.to_string_lossy().ends_with("-shm")
                         && roots.iter().any(|root| path.starts_with(root) || root.starts_with(path))
                 };
-                event.paths.into_iter().map(subject).filter(matters).for_each(|path| drop(sender.send(Some(path))));
+                for path in event.paths.into_iter().map(subject).filter(matters) {
+                    drop(sender.send(Some(path)));
+                }
             }
             _ => drop(sender.send(None)),
         };

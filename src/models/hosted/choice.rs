@@ -1,33 +1,26 @@
 //! Which vendors may be sent anything. A key that is merely in the environment chooses none.
 
-use std::collections::BTreeMap;
-
 use strum::VariantArray;
 
 use super::{Component, Job, Service, Vendor};
 use crate::error::{Error, Result, refuse};
 use crate::redact::{Redactor, Scrubber};
 use crate::settings::{Hosting, Scrub};
-use crate::store::Home;
+use crate::store::{Home, Keys};
 use crate::text;
 
 pub const PROXY_KEY: &str = "ACG_PROXY_KEY";
 
 pub struct Vendors {
     hosting: Hosting,
-    stored: BTreeMap<String, String>,
+    stored: Keys,
     scrubber: Scrubber,
-}
-
-fn variable(stored: &BTreeMap<String, String>, name: &str) -> Option<String> {
-    let given = std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    given.or_else(|| stored.get(name).cloned())
 }
 
 impl Vendors {
     pub fn new(home: &Home, hosting: &Hosting, secrets: &Redactor) -> Result<Self> {
-        let stored = home.stored_keys().map_err(|error| Error::Refused(error.to_string()))?;
-        let hosting = hosting.overridden(|name| variable(&stored, name));
+        let stored = Keys::read(home)?;
+        let hosting = hosting.overridden(|name| stored.or_in_environment(name));
         let hosting = hosting.map_err(|cause| Error::Refused(format!("GATEWAY_SCRUB: {cause}.")))?;
         let scrubber = Scrubber { secrets: secrets.clone(), hides_addresses: hosting.scrub != Some(Scrub::Secrets) };
         Ok(Self { hosting, stored, scrubber })
@@ -51,7 +44,7 @@ impl Vendors {
             refuse!("{name} has not been chosen; the user can run `acg models key {vendor}`");
         }
         let key =
-            |name: &str| self.stored.get(name).cloned().or_else(|| variable(&self.stored, name).filter(|_| is_pinned));
+            |name: &str| self.stored.get(name).or_else(|| self.stored.or_in_environment(name).filter(|_| is_pinned));
         let proxy = self.hosting.proxy_url.as_ref().zip(key(PROXY_KEY)).filter(|_| vendor != Vendor::Openai);
         match (key(vendor.key()), proxy) {
             (None, Some((url, key))) => {
@@ -66,7 +59,9 @@ impl Vendors {
     pub fn for_proxy(&self, vendor: Vendor, path: &str, model: &str) -> Option<Result<Service>> {
         let found = [Job::Embedder, Job::Reranker].into_iter().filter_map(|job| self.find(job, model).ok());
         let mut found = found.filter(|(it, known)| it.vendor == Some(vendor) && it.path == path && known == model);
-        found.next().map(|(component, model)| self.direct(component, model, variable(&self.stored, vendor.key())))
+        found
+            .next()
+            .map(|(component, model)| self.direct(component, model, self.stored.or_in_environment(vendor.key())))
     }
 
     pub fn price(&self, component: &Component, model: &str) -> f64 {
@@ -82,7 +77,7 @@ impl Vendors {
     }
 
     fn is_stored(&self, vendor: Vendor) -> bool {
-        self.stored.contains_key(vendor.key()) || vendor != Vendor::Openai && self.stored.contains_key(PROXY_KEY)
+        self.stored.has(vendor.key()) || vendor != Vendor::Openai && self.stored.has(PROXY_KEY)
     }
 
     /// By its name or its model. A model that the user has priced is asked as the one that it is spelt most like.

@@ -23,7 +23,8 @@ impl Service {
         width: Option<usize>,
         until: Instant,
     ) -> Result<Vec<Vector>> {
-        let (mut texts, is_contextual) = (documents.concat(), self.component.path == CONTEXTUAL);
+        let mut texts = documents.concat();
+        let is_contextual = self.component.path == CONTEXTUAL;
         if texts.is_empty() {
             return Ok(Vec::new());
         }
@@ -41,7 +42,9 @@ impl Service {
                 }
                 outcome => break outcome?,
             }
-            texts.iter_mut().for_each(|text| text.shorten(room));
+            for text in texts.iter_mut() {
+                text.shorten(room);
+            }
             body["input"] = json!(texts);
         };
         let items = if is_contextual {

@@ -82,7 +82,9 @@ impl Service {
         for (n, passage) in passages.iter().enumerate() {
             let name = format!("passage_{n}");
             body["state"][&name] = json!(passage);
-            questions.iter().for_each(|(id, question)| body["questions"][format!("{id}_{n}")] = question(&name));
+            for (id, question) in questions {
+                body["questions"][format!("{id}_{n}")] = question(&name);
+            }
         }
         let reply = if passages.is_empty() { Value::Null } else { self.ask(body, until)? };
         let answers = |n| questions.iter().map(|(id, _)| reply["answers"][format!("{id}_{n}")].clone()).collect();

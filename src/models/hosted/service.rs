@@ -81,7 +81,8 @@ impl Service {
                     return Ok(reply);
                 }
                 Ok(response) => {
-                    let (status, wait) = (response.status(), retry_after(&response).unwrap_or(backoff));
+                    let status = response.status();
+                    let wait = retry_after(&response).unwrap_or(backoff);
                     cause = format!(
                         "it answered {}{}",
                         status.as_u16(),

@@ -32,8 +32,11 @@ impl Operation for ListCards {
     type Output = Cards;
 
     fn run(self, cx: &Context) -> Result<Cards> {
-        let (catalog, usage, wanted) = (cx.catalog()?, cx.usage()?, self.holding.to_lowercase());
-        let (manifest, mut entries) = (catalog.manifest()?, catalog.list(self.kind, true)?);
+        let catalog = cx.catalog()?;
+        let usage = cx.usage()?;
+        let wanted = self.holding.to_lowercase();
+        let manifest = catalog.manifest()?;
+        let mut entries = catalog.list(self.kind, true)?;
         entries.retain(|entry| self.kind.is_some() || entry.id.kind != Kind::Op);
         entries.retain(|entry| format!("{} {}", entry.id, entry.description).to_lowercase().contains(&wanted));
         entries.sort_by_key(|entry| entry.id.kind);

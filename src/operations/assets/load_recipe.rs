@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::opening::{LARGEST_BUDGET, Loaded, Opening, USUAL_BUDGET};
+use super::opening::{Loaded, Opening, USUAL_BUDGET};
 use crate::catalog::Card;
 use crate::catalog::recipes::Recipes;
 use crate::error::Result;
 use crate::ids::{CardId, Kind};
+use crate::operations::frame::LARGEST_BUDGET;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;
 
@@ -36,7 +37,8 @@ impl Operation for LoadRecipe {
     type Output = Bundle;
 
     fn run(self, cx: &Context) -> Result<Bundle> {
-        let (catalog, recipes) = (cx.catalog()?, Recipes::read(&cx.home.recipes())?.recipes);
+        let catalog = cx.catalog()?;
+        let recipes = Recipes::read(&cx.home.recipes())?.recipes;
         let id = catalog.require_enabled(&CardId::new(Kind::Recipe, self.name.trim_start_matches("recipe:")))?.id;
         let recipe =
             recipes.into_iter().find(|(name, _)| Card::new(Kind::Recipe, name, "").id == id).unwrap_or_default().1;
@@ -78,7 +80,9 @@ impl fmt::Display for Bundle {
         writeln!(out, "{}: {}", self.id, text::count(self.cards.len(), "card"))?;
         for card in &self.cards {
             writeln!(out, "\n=== {}\n{}", card.id, card.text.trim_end())?;
-            card.next.iter().try_for_each(|next| writeln!(out, "[cut; {next}]"))?;
+            if let Some(next) = &card.next {
+                writeln!(out, "[cut; {next}]")?;
+            }
         }
         if self.left_out > 0 {
             writeln!(out, "\n{} did not fit the budget.", text::count(self.left_out, "more card"))?;

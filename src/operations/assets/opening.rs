@@ -10,13 +10,12 @@ use serde_json::json;
 use crate::catalog::{Card, Catalog, Entry, Status, activation, content};
 use crate::error::{At, Result, refuse};
 use crate::ids::{CardId, Kind};
+use crate::operations::frame::LARGEST_BUDGET;
 use crate::operations::servers::Reacher;
 use crate::operations::{Context, Reply};
 use crate::text;
 
 pub const USUAL_BUDGET: usize = 16_000;
-/// Clients cut results, or spill them to a file, from about 40,000 characters.
-pub const LARGEST_BUDGET: usize = 32_000;
 const FILES_NAMED: usize = 40;
 
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

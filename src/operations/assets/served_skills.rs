@@ -91,7 +91,8 @@ impl Source {
 
         let folder = self.path.parent().unwrap_or(Path::new("."));
         let root = dunce::canonicalize(folder).at(folder)?;
-        let (mut files, mut room) = (vec![(address("SKILL.md"), own.into_bytes())], MOST_BYTES);
+        let mut files = vec![(address("SKILL.md"), own.into_bytes())];
+        let mut room = MOST_BYTES;
         for file in content::files(&root, &root)
             .iter()
             .filter(|file| !file.eq_ignore_ascii_case("SKILL.md"))

@@ -34,7 +34,8 @@ impl Operation for GetInvalidations {
     fn run(self, cx: &Context) -> Result<Invalidations> {
         let scope = cx.scope(self.project.as_deref())?;
         let all = Marks::load(cx.db, &scope, Some(&Session::rows_within(cx.db, &scope)?), Period::ALWAYS.end)?.all;
-        let (total, most) = (all.len(), self.limit.unwrap_or(USUAL_LIMIT).min(MOST));
+        let total = all.len();
+        let most = self.limit.unwrap_or(USUAL_LIMIT).min(MOST);
         Ok(Invalidations { reach: scope.reach, total, marks: all.into_iter().rev().take(most).collect() })
     }
 }
@@ -53,7 +54,9 @@ impl fmt::Display for Invalidations {
         for mark in &self.marks {
             let how = if mark.is_manual { "by hand" } else { "detected, heuristic" };
             writeln!(out, "\n{} {mark} ({}, {how})", mark.id, mark.at.local().date())?;
-            mark.sentence.iter().try_for_each(|sentence| writeln!(out, "  was> {}", text::line(sentence, 140)))?;
+            if let Some(sentence) = &mark.sentence {
+                writeln!(out, "  was> {}", text::line(sentence, 140))?;
+            }
             if !mark.reason.is_empty() {
                 writeln!(out, "  {}> {}", if mark.is_manual { "why" } else { "now" }, text::line(&mark.reason, 140))?;
             }

@@ -37,7 +37,8 @@ impl Operation for Invalidate {
 
     fn run(self, cx: &Context) -> Result<Said> {
         let (session, turn) = find_turn(cx, &self.id)?;
-        let (id, by) = (session.turn_id(turn.n), self.by.filter(|by| !by.is_empty()));
+        let id = session.turn_id(turn.n);
+        let by = self.by.filter(|by| !by.is_empty());
         if self.undo && by.is_some() {
             return Err(Error::Arguments("`undo` takes no `by`.".into()));
         } else if self.undo {

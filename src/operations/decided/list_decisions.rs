@@ -36,7 +36,8 @@ impl Operation for ListDecisions {
     type Output = Timeline;
 
     fn run(self, cx: &Context) -> Result<Timeline> {
-        let (scope, mut decisions) = (cx.scope(self.project.as_deref())?, Vec::new());
+        let scope = cx.scope(self.project.as_deref())?;
+        let mut decisions = Vec::new();
         for decision in
             Decision::latest(cx.db, &scope, self.harness, self.offset, self.limit.unwrap_or(USUAL_LIMIT).min(MOST))?
         {

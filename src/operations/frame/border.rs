@@ -36,7 +36,8 @@ impl<'a> Border<'a> {
         if self.guarded.is_empty() {
             return Ok(true);
         }
-        let (place, open) = (self.db.value("SELECT place FROM sessions WHERE id = ?", [session])?, self.open()?);
+        let place = self.db.value("SELECT place FROM sessions WHERE id = ?", [session])?;
+        let open = self.open()?;
         Ok(place.is_some_and(|place| open.places.contains(&place)))
     }
 

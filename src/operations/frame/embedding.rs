@@ -83,7 +83,9 @@ pub(super) struct Behind(OnceLock<Sender<News>>);
 
 impl Behind {
     pub fn tell(&self, news: News) {
-        self.0.get().into_iter().for_each(|thread| _ = thread.send(news));
+        if let Some(thread) = self.0.get() {
+            _ = thread.send(news);
+        }
     }
 }
 
@@ -107,7 +109,8 @@ impl Gateway {
     }
 
     fn embed_waiting(&self, with_cards: bool) -> Result<()> {
-        let (db, settings) = (&database::open(&self.home)?, Settings::read(&self.home.settings())?);
+        let db = &database::open(&self.home)?;
+        let settings = Settings::read(&self.home.settings())?;
         let machine = &Machine::survey(self.user_home.clone(), &settings, db)?;
         let vendors = Vendors::new(&self.home, &settings.hosted, &forget::redactor(db, &settings)?);
         let hosted = vendors.and_then(|vendors| vendors.chosen(Job::Embedder));

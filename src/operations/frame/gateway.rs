@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use rusqlite::Connection;
 use serde_json::Value;
@@ -11,13 +10,11 @@ use serde_json::Value;
 use super::embedding::Behind;
 use super::live::Live;
 use super::usage_log::UsageLog;
-use super::{Answer, Context, Entry};
+use super::{Answer, Caller, Context, Entry};
 use crate::catalog::{Index, Vigil};
 use crate::downstream::Pool;
 use crate::error::{Error, Result};
 use crate::history::IndexCache;
-use crate::history::caller::Hint;
-use crate::ids::Client;
 use crate::models::Resident;
 use crate::operations::servers::Routes;
 use crate::operations::sharing::federation;
@@ -43,86 +40,6 @@ pub struct Gateway {
 pub(super) struct Connections {
     pub db: Connection,
     pub cards: OnceCell<Index>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Surface {
-    Command,
-    Mcp,
-    Hook,
-    /// JSON, or MCP. It has no folder and no connection of its own.
-    Http,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Consent {
-    None,
-    /// The user said yes to this question. If things have changed since, so has the question.
-    To(String),
-    /// The user typed the command, and asked not to be asked.
-    Blanket,
-}
-
-#[derive(Clone)]
-pub struct Caller {
-    pub surface: Surface,
-    pub cwd: PathBuf,
-    pub client: Option<Client>,
-    pub session: Hint,
-    /// Chosen by the user, in place of the workspace's.
-    pub profile: Option<String>,
-    /// Whose token it came with, unless that is the user's own.
-    pub principal: Option<String>,
-    /// Set if another gateway is asking.
-    pub relay: Option<Relay>,
-    pub consent: Consent,
-    /// Told how much of the work is done, of how much.
-    pub progress: Arc<dyn Fn(Work, u64, u64) + Send + Sync>,
-    /// Sends the user to an address.
-    pub browse: fn(&str),
-    /// Tells the user something before the work begins.
-    pub warn: fn(&str),
-}
-
-impl Caller {
-    /// One that has no client, and nobody to ask or to show progress to.
-    pub fn unattended(surface: Surface, cwd: PathBuf) -> Self {
-        let (client, session, profile, principal, relay) = Default::default();
-        Self {
-            surface,
-            cwd,
-            client,
-            session,
-            profile,
-            principal,
-            relay,
-            consent: Consent::None,
-            progress: Arc::new(|_, _, _| {}),
-            browse: |_| {},
-            warn: |_| {},
-        }
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Relay {
-    /// The gateways that the question has been through.
-    pub via: Vec<String>,
-    pub patience: Duration,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Work {
-    /// In bytes of history.
-    Reading,
-    /// In servers.
-    Probing,
-    /// In bytes of a model.
-    Downloading,
-    /// In turns and cards.
-    Embedding,
-    /// In questions.
-    Asking,
 }
 
 impl Gateway {

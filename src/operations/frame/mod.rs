@@ -1,6 +1,7 @@
 //! What every operation is made of, and what runs it.
 
 mod border;
+mod caller;
 mod context;
 mod embedding;
 mod entry;
@@ -11,8 +12,9 @@ pub mod schema;
 mod usage_log;
 
 pub use border::Border;
+pub use caller::{Caller, Consent, Relay, Surface, Work};
 pub use context::Context;
 pub use embedding::Embedding;
 pub use entry::{Effect, Entry, Operation};
-pub use gateway::{Caller, Consent, Gateway, Relay, Surface, Work};
-pub use reply::{Answer, Any, Reply, Said};
+pub use gateway::Gateway;
+pub use reply::{Answer, Any, LARGEST_BUDGET, Reply, Said};

@@ -5,6 +5,9 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+/// Clients cut results, or spill them to a file, from about 40,000 characters.
+pub const LARGEST_BUDGET: usize = 32_000;
+
 pub trait Reply: Serialize + fmt::Display + Send + 'static {
     /// What to do next, as the reply's last line.
     fn next(&self) -> Option<&str> {
@@ -97,7 +100,9 @@ impl fmt::Display for Answer {
         if next.is_some() || !self.notes.is_empty() {
             writeln!(out)?;
         }
-        self.notes.iter().try_for_each(|note| write!(out, "\nNote: {note}"))?;
+        for note in &self.notes {
+            write!(out, "\nNote: {note}")?;
+        }
         next.into_iter().try_for_each(|next| write!(out, "\nNext: {next}"))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use super::embedding::News;
 use super::{Caller, Context, Gateway};
-use crate::catalog::usage::{Use, Verb};
+use crate::catalog::usage::{self, Use, Verb};
 use crate::error::Result;
 use crate::history::caller::Hint;
 use crate::ids::CardId;
@@ -45,7 +45,10 @@ impl Gateway {
         for (caller, uses) in waiting.into_values() {
             let write = |cx: &Context| -> Result<()> {
                 let transaction = database::begin(cx.db)?;
-                uses.iter().try_for_each(|used| used.record(cx.db, cx.card_scope(), &cx.profiles.name()))?;
+                for used in &uses {
+                    used.record(cx.db, cx.card_scope(), &cx.profiles.name())?;
+                }
+                usage::prune(cx.db)?;
                 Ok(transaction.commit()?)
             };
             let _ = self.enter(&caller, write);

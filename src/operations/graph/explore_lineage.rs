@@ -36,14 +36,16 @@ impl Operation for ExploreLineage {
         let scope = cx.scope(Some("*"))?;
         let asked = cx.named_or_own_session(&scope, self.id.as_deref())?;
         // Transcripts can name each other in a ring, so no session is visited twice, going up or coming down.
-        let (mut root, mut line) = (asked.clone(), HashSet::from_iter([asked.row]));
+        let mut root = asked.clone();
+        let mut line = HashSet::from_iter([asked.row]);
         while let Some(parent) = Relative::all(cx, &scope, lineage::parents(cx.db, root.row)?)?
             .into_iter()
             .find(|it| line.insert(it.session.row))
         {
             root = parent.session;
         }
-        let (mut sessions, mut seen) = (Vec::new(), HashSet::from_iter([root.row]));
+        let mut sessions = Vec::new();
+        let mut seen = HashSet::from_iter([root.row]);
         let mut waiting = vec![Node { depth: 0, link: None, session: root }];
         let most = self.limit.unwrap_or(USUAL_LIMIT).clamp(1, MOST);
         while let Some(node) = waiting.pop_if(|_| sessions.len() < most) {

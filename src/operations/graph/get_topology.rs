@@ -70,10 +70,9 @@ impl fmt::Display for Topology {
             [("Parents", &self.parents), ("Children", &self.children), ("Siblings", &self.siblings)]
         {
             writeln!(out, "\n{heading}: {}", relatives.len())?;
-            relatives
-                .iter()
-                .take(SHOWN)
-                .try_for_each(|Relative { link, session }| writeln!(out, "{session} [{link}]"))?;
+            for Relative { link, session } in relatives.iter().take(SHOWN) {
+                writeln!(out, "{session} [{link}]")?;
+            }
         }
         Ok(())
     }

@@ -33,7 +33,8 @@ impl Operation for GitHooks {
             refuse!("{} is in no git repository, or git is not installed.", cx.caller.cwd.display());
         };
         let folder = PathBuf::from(path::join(&path::of(&cx.caller.cwd), folder.trim_end()));
-        let (verb, shown) = (if self.install { "install" } else { "uninstall" }, cx.machine.tilde(&folder));
+        let verb = if self.install { "install" } else { "uninstall" };
+        let shown = cx.machine.tilde(&folder);
         cx.confirm(format!("Change the git hooks in {shown}?"), format!("acg git-hooks {verb}"))?;
         let (mut ledger, lock) = Ledger::open(cx.home)?;
         if self.install {

@@ -40,7 +40,8 @@ impl Operation for TraverseArtifacts {
     type Output = Walk;
 
     fn run(self, cx: &Context) -> Result<Walk> {
-        let (mut scope, filter) = (cx.scope(self.project.as_deref())?, &SessionFilter::default());
+        let mut scope = cx.scope(self.project.as_deref())?;
+        let filter = &SessionFilter::default();
         let mut meant = Artifact::meant_by(&self.id);
         if let Ok(Id::Session(id) | Id::Turn(id, _)) = self.id.parse() {
             // A session says where to look, whatever its project.
@@ -54,8 +55,8 @@ impl Operation for TraverseArtifacts {
         let Some((start, first)) = graph.first_known(meant)? else {
             refuse!("Nothing in {} is linked to `{}`.", scope.reach, text::line(&self.id, 200));
         };
-        let (most, deepest) =
-            (self.limit.unwrap_or(USUAL_LIMIT).clamp(1, MOST), self.depth.unwrap_or(2).clamp(1, DEEPEST));
+        let most = self.limit.unwrap_or(USUAL_LIMIT).clamp(1, MOST);
+        let deepest = self.depth.unwrap_or(2).clamp(1, DEEPEST);
         let mut walk = Walk { start: start.clone(), links: Vec::new(), is_cut: false };
         let mut seen = HashSet::from_iter([start.clone()]);
         let (mut from, mut links, mut depth) = (start, first, 1);
@@ -105,7 +106,9 @@ impl fmt::Display for Walk {
         writeln!(out, "Links, as {}:", text::QUOTED_HISTORY)?;
         for steps in self.links.chunk_by(|a, b| a.from == b.from) {
             writeln!(out, "\n{}", steps[0].from)?;
-            steps.iter().try_for_each(|step| writeln!(out, "  {}", step.link))?;
+            for step in steps {
+                writeln!(out, "  {}", step.link)?;
+            }
         }
         Ok(())
     }

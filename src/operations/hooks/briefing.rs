@@ -40,7 +40,8 @@ pub fn lines(it: &mut Situation) -> Result<Vec<String>> {
     ];
 
     // The first of each kind gets its room before the second of any.
-    let (mut left, mut kept) = (MOST_TOKENS - text::most_tokens(&framed(&[])), Vec::new());
+    let mut left = MOST_TOKENS - text::most_tokens(&framed(&[]));
+    let mut kept = Vec::new();
     for (n, kind) in (0..OF_EACH).flat_map(|n| (0..kinds.len()).map(move |kind| (n, kind))) {
         let cost = kinds[kind].get(n).map(|line| text::most_tokens(line) + 1 + line.matches('<').count());
         if let Some(rest) = cost.and_then(|cost| left.checked_sub(cost)) {

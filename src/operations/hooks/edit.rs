@@ -13,11 +13,14 @@ const EDITS_SEEN: usize = 50;
 const QUOTED: usize = 200;
 
 pub fn lines(it: &mut Situation) -> Result<Vec<String>> {
-    let (db, here, mut lines) = (it.cx.db, path::of(&it.cx.caller.cwd), Vec::new());
+    let db = it.cx.db;
+    let here = path::of(&it.cx.caller.cwd);
+    let mut lines = Vec::new();
     let top = projects::checkout(&it.cx.caller.cwd, &it.cx.machine).map_or(here.clone(), |top| path::of(&top));
     let files = it.happening.edited.iter().map(|file| path::join(&here, file));
     for file in files.filter(|file| path::below(&top, file).is_some()).take(MOST_FILES) {
-        let (name, shown) = (path::last(&file), text::line(path::below(&here, &file).unwrap_or(&file), 120));
+        let name = path::last(&file);
+        let shown = text::line(path::below(&here, &file).unwrap_or(&file), 120);
         let filter = ActionFilter { file: Some(name), ..ActionFilter::default() };
         let edits = StoredAction::find(db, &it.scope, &lately(), &filter, EDITS_SEEN)?;
         let by_another = StoredAction::with_sessions(db, &it.scope, edits)?

@@ -106,7 +106,8 @@ impl<'a> Situation<'a> {
         catch_up(cx, happening.transcript.as_deref().filter(|_| is_known && !is_start));
         let mut scope = cx.scope_as_it_stands(Some("*"))?;
         scope.narrow_to_here();
-        let (own, told) = (cx.own_session(&scope)?, Told::of(cx.home, &happening.session));
+        let own = cx.own_session(&scope)?;
+        let told = Told::of(cx.home, &happening.session);
         Ok(Self { cx, happening, scope, own, told })
     }
 

@@ -49,7 +49,8 @@ fn sessions(it: &mut Situation, text: &str) -> Result<Vec<String>> {
     if scope.within().0.is_empty() {
         return Ok(Vec::new());
     }
-    let (model, judge) = (cx.model(true)?, cx.hosted(Job::Judge, None)?);
+    let model = cx.model(true)?;
+    let judge = cx.hosted(Job::Judge, None)?;
     let until = Instant::now() + if judge.is_some() { WITH_A_JUDGE } else { WITHOUT }.min(cx.settings.timeouts.vendor);
     let whole = it.happening.prompt.trim();
     // It is opened while the model loads.

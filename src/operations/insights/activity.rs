@@ -27,7 +27,9 @@ impl Operation for Activity {
     type Output = Counts;
 
     fn run(self, cx: &Context) -> Result<Counts> {
-        let (scope, mut projects, mut days) = (cx.scope(Some("*"))?, BTreeMap::new(), BTreeMap::new());
+        let scope = cx.scope(Some("*"))?;
+        let mut projects = BTreeMap::new();
+        let mut days = BTreeMap::new();
         for (place, began) in Session::beginnings(cx.db, &scope)? {
             let new = || Project {
                 name: scope.projects.name(place).into(),

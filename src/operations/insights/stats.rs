@@ -27,7 +27,9 @@ impl Operation for Stats {
 
     fn run(self, cx: &Context) -> Result<Summary> {
         let sessions = Session::count_by_harness(cx.db, &cx.scope(Some("*"))?)?;
-        let (catalog, usage, anywhere) = (cx.catalog()?, cx.usage()?, cx.usage_anywhere()?);
+        let catalog = cx.catalog()?;
+        let usage = cx.usage()?;
+        let anywhere = cx.usage_anywhere()?;
         let mut unused = Vec::new();
         for entry in catalog.list(Some(Kind::Server), false)? {
             let is_listed = !matches!(entry.status, Some(Status::Latent | Status::Off | Status::Missing));

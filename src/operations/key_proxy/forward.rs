@@ -14,7 +14,7 @@ use crate::redact::Scrubber;
 use crate::settings::Settings;
 use crate::store::database::Sql;
 use crate::store::{Lock, held};
-use crate::{text, web};
+use crate::{crypto, text, web};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -50,7 +50,7 @@ impl Forwarder {
     /// The name and plan that a live key belongs to.
     pub fn user_of(&self, key: &str) -> Result<Option<(String, String)>> {
         let sql = "SELECT name, plan FROM proxy_users WHERE digest = ?";
-        self.gateway.with_db(|db| db.one(sql, [text::sha256(key)], |row| row.try_into()))
+        self.gateway.with_db(|db| db.one(sql, [crypto::sha256(key)], |row| row.try_into()))
     }
 
     pub fn forward(
@@ -72,7 +72,8 @@ impl Forwarder {
         body = scrubbed(&service.scrubber, "", body);
         body["model"] = service.model.clone().into();
 
-        let (at_most, until) = (service.cost(service.component.most_tokens as u64), Instant::now() + PATIENCE);
+        let at_most = service.cost(service.component.most_tokens as u64);
+        let until = Instant::now() + PATIENCE;
         if !self.admit(user, month, settings.key_proxy.plans.get(plan).copied().unwrap_or_default(), at_most)? {
             return Ok(Outcome::refusal(402, "This month's allowance at the key proxy is used up."));
         }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Result, refuse};
 use crate::operations::{Context, Effect, Operation, Reply, Said};
 use crate::store::database::Sql;
-use crate::{ids, text};
+use crate::{crypto, ids, text};
 
 /// Give someone a key to `acg key-proxy serve`, and show it once. It replaces any that they had, and their usage stays.
 #[derive(Deserialize, JsonSchema)]
@@ -36,14 +36,15 @@ impl Operation for AddProxyUser {
 
     fn run(self, cx: &Context) -> Result<Issued> {
         cx.only_typed("key-proxy user-add")?;
-        let (name, plans) = (ids::word(&self.name), &cx.settings.key_proxy.plans);
+        let name = ids::word(&self.name);
+        let plans = &cx.settings.key_proxy.plans;
         let present = cx.db.value("SELECT plan FROM proxy_users WHERE name = ?", [&name])?;
         let plan = self.plan.or(present).unwrap_or("free".into());
         if !plans.contains_key(&plan) {
             refuse!("There is no plan `{plan}`. There are {}.", text::list(plans.keys()));
         }
-        let key = text::token();
-        cx.db.run("INSERT OR REPLACE INTO proxy_users VALUES (?, ?, ?)", (name, &plan, text::sha256(&key)))?;
+        let key = crypto::token();
+        cx.db.run("INSERT OR REPLACE INTO proxy_users VALUES (?, ?, ?)", (name, &plan, crypto::sha256(&key)))?;
         Ok(Issued { key, plan })
     }
 }

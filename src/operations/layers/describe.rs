@@ -71,7 +71,7 @@ fn card(cx: &Context, id: &CardId) -> Result<Described> {
     let entry = catalog.require(id)?;
     let mut card = catalog.card(&entry, &cx.redactor)?;
     let load = cx.step("load", &entry.id, Value::Null);
-    let server = entry.id.server().or(Some(entry.id.clone()).filter(|id| id.kind == Kind::Server));
+    let server = entry.id.serving();
     let proxy =
         server.as_ref().is_some_and(|server| catalog.manifest().is_ok_and(|manifest| manifest.is_proxied(server)));
     let next = match id.kind {

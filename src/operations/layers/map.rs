@@ -91,7 +91,9 @@ impl fmt::Display for Overview {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let cards = text::list(self.cards.iter().map(|(kind, count)| kind.count(*count)));
         writeln!(out, "Cards (profile {}): {}", self.profile, if cards.is_empty() { "none" } else { &cards })?;
-        self.pins.iter().try_for_each(|pin| writeln!(out, "Pinned: {pin}"))?;
+        for pin in &self.pins {
+            writeln!(out, "Pinned: {pin}")?;
+        }
         let total = text::count(self.sessions.values().sum(), "session");
         write!(out, "History of {}: {total}", self.reach)?;
         if !self.latest.is_empty() {
@@ -101,7 +103,9 @@ impl fmt::Display for Overview {
         for (n, session) in self.latest.iter().enumerate() {
             writeln!(out, "{session}")?;
             for LeftOff { request, answer } in self.left_off.iter().filter(|_| n == 0) {
-                [request].into_iter().chain(answer).try_for_each(|passage| writeln!(out, "  {passage}"))?;
+                for passage in [request].into_iter().chain(answer) {
+                    writeln!(out, "  {passage}")?;
+                }
             }
         }
         Ok(())

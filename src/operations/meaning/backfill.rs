@@ -81,12 +81,14 @@ fn agree(caller: &Caller, estimate: &str) -> Option<String> {
 }
 
 fn estimate(cx: &Context, engine: &Engine, service: &Service) -> Result<String> {
-    let (model, border) = (Model::find(cx.db, engine)?, Border::new(cx.db, &cx.machine, &cx.settings, engine));
+    let model = Model::find(cx.db, engine)?;
+    let border = Border::new(cx.db, &cx.machine, &cx.settings, engine);
     let bytes = embedding::unembedded_bytes(cx.db, model.as_ref(), |session| border.passes_session(session))?
         + catalog::embedding::unembedded_bytes(cx.db, cx.card_index()?, model.as_ref(), |scope, file| {
             border.passes_card(scope, file)
         })?;
-    let (tokens, Service { model, .. }) = (text::tokens(bytes), service);
+    let tokens = text::tokens(bytes);
+    let Service { model, .. } = service;
     let cost = if service.price > 0.0 {
         format!(", at an estimated cost of {}", text::dollars(service.cost(tokens as u64)))
     } else {
@@ -105,7 +107,9 @@ pub(super) fn embed(cx: &Context, engine: &Engine, folder: &Path, embedder: &Emb
     // A server that finds the lock taken leaves the work to this.
     let lock = Lock::outwait(&cx.home.lock("embedding"))?;
     engine.service().map(|_| embedding::requeue(cx.db, model)).transpose()?;
-    let (cards, machine, home) = (cx.card_index()?, &cx.machine, cx.home);
+    let cards = cx.card_index()?;
+    let machine = &cx.machine;
+    let home = cx.home;
     let embedding = Embedding { db: cx.db, cards, model, pace: Pace::AllCores, machine, home };
     let mut backlog = embedding.backlog(true)?;
     let (mut done, total) = (0, backlog.len() as u64);

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::ids::named;
 use crate::models::hosted::{Job, PROXY_KEY, Vendor};
 use crate::operations::{Context, Effect, Operation, Said};
+use crate::store::Keys;
 use crate::text;
 
 named! {
@@ -66,11 +67,12 @@ impl Operation for SetKey {
 
     fn run(self, cx: &Context) -> Result<Said> {
         cx.only_typed("models key")?;
-        let ((name, effect), key) = (self.vendor.key(), self.secret.trim());
+        let (name, effect) = self.vendor.key();
+        let key = self.secret.trim();
         if key.is_empty() || key.contains(|c: char| !c.is_ascii_graphic() || c == '\'') {
             return Err(Error::Arguments("Give the key alone, on standard input.".into()));
         }
-        cx.home.store_key(name, Some(key))?;
+        Keys::store(cx.home, name, Some(key))?;
         let file = cx.machine.tilde(&cx.home.keys());
         Ok(Said { text: format!("{name} is in {file}. {effect} `acg models remove-key {}` ends that.", self.vendor) })
     }
@@ -86,7 +88,7 @@ impl Operation for RemoveKey {
 
     fn run(self, cx: &Context) -> Result<Said> {
         cx.only_typed("models remove-key")?;
-        cx.home.store_key(self.vendor.key().0, None)?;
+        Keys::store(cx.home, self.vendor.key().0, None)?;
         let vendors = cx.vendors()?;
         let in_use = |job: &Job| Some(format!("the {job} at {}", vendors.chosen(*job).ok()??.host()));
         let rest = match &*text::list(Job::VARIANTS.iter().filter_map(in_use)) {

@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Result, refuse};
-use crate::history::ActionKind;
 use crate::history::archive::{ActionFilter, Session, SessionFilter, StoredAction, StoredTurn};
-use crate::history::blame;
 use crate::history::projects::{self, path};
 use crate::history::recall::Passage;
+use crate::history::{ActionKind, blame};
 use crate::ids::Id;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::store::file;
@@ -45,7 +44,7 @@ impl Operation for Blame {
         let numbered =
             self.file.rsplit_once(':').and_then(|(name, line)| Some((name, Some(line.parse::<usize>().ok()?))));
         let (name, line) = numbered.unwrap_or((&self.file, None));
-        let path = cx.caller.cwd.join(cx.machine.expand(name));
+        let path = cx.path(name);
         let Some(text) = file::read_text(&path)? else {
             refuse!("There is no file {name}. Its past edits are found by searching for its path.");
         };
@@ -55,7 +54,8 @@ impl Operation for Blame {
         }
         // Another worktree of the project has the file under another top, and only under this one is it this file.
         let top = projects::checkout(&path, &cx.machine).map(|top| path::of(&top));
-        let (whole, scope) = (path::of(&path), top.as_ref().and_then(|top| cx.scope(Some(top)).ok()));
+        let whole = path::of(&path);
+        let scope = top.as_ref().and_then(|top| cx.scope(Some(top)).ok());
         let tail = top.as_ref().filter(|_| scope.is_some()).and_then(|top| path::below(top, &whole)).unwrap_or(&whole);
         let scope = scope.map_or_else(|| cx.scope(Some("*")), Ok)?;
 
@@ -89,7 +89,9 @@ impl Operation for Blame {
                 let quoted = |turn| Passage::of(&session, turn, QUOTED);
                 let said = StoredTurn::numbered(cx.db, edit.session, edit.turn)?
                     .filter(|said| line.is_some() && Some(said.n) != cause.1);
-                let (request, said, turn) = (request.map(quoted), said.map(quoted), session.turn_id(edit.turn.max(1)));
+                let request = request.map(quoted);
+                let said = said.map(quoted);
+                let turn = session.turn_id(edit.turn.max(1));
                 let (at, file) = (edit.at, edit.seen_from(&session.cwd).target);
                 authors.push(Author { lines: vec![n], turn, at, file, request, said, session, cause });
             }
@@ -149,7 +151,9 @@ impl fmt::Display for Authors {
                 session.provenance(),
                 text::line(file, 80)
             )?;
-            request.iter().chain(said).try_for_each(|passage| writeln!(out, "{passage}"))?;
+            for passage in request.iter().chain(said) {
+                writeln!(out, "{passage}")?;
+            }
         }
         if self.authors.len() > SHOWN {
             writeln!(out, "\nand {} more, which a line's number finds", self.authors.len() - SHOWN)?;

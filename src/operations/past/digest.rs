@@ -101,7 +101,8 @@ impl fmt::Display for Digest {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let session = &self.session;
         writeln!(out, "{}, as {}:", session.provenance(), text::QUOTED_HISTORY)?;
-        let (turns, commands) = (text::count(self.turns as usize, "turn"), text::count(self.commands, "command"));
+        let turns = text::count(self.turns as usize, "turn");
+        let commands = text::count(self.commands, "command");
         writeln!(
             out,
             "{} to {}: {turns}, {commands} ({} failed)",

@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use super::Narrowing;
 use crate::error::Result;
-use crate::history::ActionKind;
-use crate::history::Outcome;
 use crate::history::archive::{ActionFilter, Session, StoredAction};
 use crate::history::projects::Reach;
+use crate::history::{ActionKind, Outcome};
 use crate::ids::Id;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;

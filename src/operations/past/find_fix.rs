@@ -97,16 +97,22 @@ impl fmt::Display for Fixes {
         };
         let line = |action: &StoredAction| format!("{} {action:.120}", session.turn_id(action.turn.max(1)));
         writeln!(out, "{} {}, as {}:", session.provenance(), error.at, text::QUOTED_HISTORY)?;
-        repair.failed.iter().try_for_each(|failed| writeln!(out, "{}", line(failed)))?;
+        if let Some(failed) = &repair.failed {
+            writeln!(out, "{}", line(failed))?;
+        }
         writeln!(out, "{error}")?;
-        finding.iter().try_for_each(|finding| writeln!(out, "{finding}"))?;
+        if let Some(finding) = finding {
+            writeln!(out, "{finding}")?;
+        }
         let skipped = if repair.passed.is_some() { repair.steps.len().saturating_sub(STEPS) } else { 0 };
         match (repair.steps.len(), skipped) {
             (0, _) => writeln!(out, "\nNothing was changed.")?,
             (_, 0) => writeln!(out, "\nThen:")?,
             _ => writeln!(out, "\nThen, after {}:", text::count(skipped, "earlier step"))?,
         }
-        repair.steps.iter().skip(skipped).take(STEPS).try_for_each(|step| writeln!(out, "{}", line(step)))?;
+        for step in repair.steps.iter().skip(skipped).take(STEPS) {
+            writeln!(out, "{}", line(step))?;
+        }
         match &repair.passed {
             Some(passed) if repair::is_piped(passed) => {
                 writeln!(out, "\nNo error showed in the piped output of:\n{}", line(passed))

@@ -77,7 +77,9 @@ impl Operation for Forget {
         };
         cx.consent(format!("Erase {what} for good?"), format!("acg forget {command}"))?;
         // First, so that erasing the sessions erases these bytes too.
-        projects.iter().try_for_each(|scope| usage::forget(cx.db, scope))?;
+        for scope in &projects {
+            usage::forget(cx.db, scope)?;
+        }
         Ok(Forgotten::Sessions { sessions: rows.len(), turns: forget::sessions(cx.db, cx.home, &rows)? })
     }
 }

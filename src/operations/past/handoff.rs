@@ -5,11 +5,12 @@ use super::digest::Digest;
 use super::left_off::{self, LeftOff};
 use crate::error::Result;
 use crate::history::decisions::Standing;
+use crate::operations::frame::LARGEST_BUDGET;
 use crate::operations::{Context, Effect, Operation, Said};
 use crate::text;
 
 const USUAL_BUDGET: usize = 4000;
-const BUDGETS: std::ops::RangeInclusive<usize> = 1000..=32_000;
+const BUDGETS: std::ops::RangeInclusive<usize> = 1000..=LARGEST_BUDGET;
 
 /// Give another agent a brief of a session to carry on from: its goal, where it stopped, what was decided, what was
 /// changed and what still fails.

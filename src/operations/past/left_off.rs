@@ -32,7 +32,8 @@ impl LeftOff {
 /// Earlier sessions in which something was done: those of this branch and this worktree first, and then the latest.
 pub fn likeliest(cx: &Context, scope: &Scope, most: usize) -> Result<Vec<Session>> {
     let top = projects::checkout(&cx.caller.cwd, &cx.machine);
-    let (branch, top) = (top.as_deref().and_then(projects::branch), top.as_deref().map(path::of));
+    let branch = top.as_deref().and_then(projects::branch);
+    let top = top.as_deref().map(path::of);
     let own = cx.own_session(scope)?.map(|own| own.family);
     let mut sessions = Session::latest(cx.db, scope, &SessionFilter::default(), 0, CONSIDERED)?.0;
     if branch.is_some() {

@@ -81,7 +81,9 @@ impl fmt::Display for Sessions {
         writeln!(out, "{} in {}, as {}:", text::count(self.total, "session"), self.reach, text::QUOTED_HISTORY)?;
         for Listed { session, request, files } in &self.sessions {
             writeln!(out, "{session}")?;
-            request.iter().try_for_each(|request| writeln!(out, "  asked: {request}"))?;
+            if let Some(request) = request {
+                writeln!(out, "  asked: {request}")?;
+            }
             if !files.is_empty() {
                 writeln!(out, "  edited {}: {}", files.len(), text::line(&text::list(files), PART))?;
             }

@@ -61,7 +61,8 @@ impl fmt::Display for Sources {
                 writeln!(out, "git: the commits of {sessions} branch{}", if *sessions == 1 { "" } else { "es" })?;
                 continue;
             }
-            let (sessions, subagents) = (text::count(*sessions, "session"), text::count(*subagents, "subagent"));
+            let sessions = text::count(*sessions, "session");
+            let subagents = text::count(*subagents, "subagent");
             writeln!(out, "{harness}: {sessions} and {subagents}, {archived} archived")?;
             let folders = if folders.is_empty() { String::new() } else { format!(" in {}", text::list(folders)) };
             writeln!(
@@ -89,7 +90,9 @@ impl fmt::Display for Sources {
 }
 
 pub fn some(out: &mut fmt::Formatter, problems: &[impl fmt::Display]) -> fmt::Result {
-    problems.iter().take(NAMED).try_for_each(|problem| writeln!(out, "  {problem}"))?;
+    for problem in problems.iter().take(NAMED) {
+        writeln!(out, "  {problem}")?;
+    }
     if problems.len() > NAMED {
         writeln!(out, "  and {} more, which `acg sources --json` lists", problems.len() - NAMED)?;
     }

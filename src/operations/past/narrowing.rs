@@ -103,7 +103,8 @@ impl Narrowing {
         }
         if cues.is_all_there_is() {
             *project = named.or(project.take());
-            let (harness, period) = (cues.harness.map(|(harness, _)| harness), cues.period.map(|(period, _)| period));
+            let harness = cues.harness.map(|(harness, _)| harness);
+            let period = cues.period.map(|(period, _)| period);
             return Ok(Some(Self { harness: self.harness.or(harness), period, ..self }));
         }
         Ok(None)

@@ -34,7 +34,8 @@ impl Operation for SearchLive {
     fn run(self, cx: &Context) -> Result<Any> {
         let Self { query, minutes, project } = self;
         cx.catch_up_now()?;
-        let (scope, minutes) = (cx.scope(project.as_deref())?, minutes.unwrap_or(USUAL_MINUTES));
+        let scope = cx.scope(project.as_deref())?;
+        let minutes = minutes.unwrap_or(USUAL_MINUTES);
         let period = Period { start: Moment(Moment::now().0 - i64::from(minutes) * 60_000), ..Period::ALWAYS };
         let own = cx.own_session(&scope)?.map(|own| own.row);
         let active = Session::extents(cx.db, &scope.within().0, &SessionFilter { period, ..SessionFilter::default() })?;

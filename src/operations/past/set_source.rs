@@ -37,7 +37,8 @@ impl Operation for SetSource {
     type Output = Said;
 
     fn run(self, cx: &Context) -> Result<Said> {
-        let (verb, typed) = (if self.add { "add" } else { "remove" }, text::shell_word(&self.path));
+        let verb = if self.add { "add" } else { "remove" };
+        let typed = text::shell_word(&self.path);
         let whose: String = self.harness.iter().map(|harness| format!(" --harness {harness}")).collect();
         cx.confirm(
             format!("Change where history is read from: {verb} {typed}{whose}?"),
@@ -81,7 +82,7 @@ impl SetSource {
         } else if self.harness == Some(Harness::Zep) || !self.add && self.path.contains("://") {
             return Ok(labelled(self.path.clone(), "zep", self.harness));
         }
-        let path = cx.caller.cwd.join(cx.machine.expand(&self.path));
+        let path = cx.path(&self.path);
         let path = dunce::canonicalize(&path)
             .or_else(|error| if self.add { Err(error) } else { Ok(path.clone()) })
             .at(&path)?;

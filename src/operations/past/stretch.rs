@@ -9,13 +9,12 @@ use crate::history::Role;
 use crate::history::archive::{Session, StoredAction, StoredTurn};
 use crate::history::decisions::{Mark, Marks};
 use crate::ids::Id;
+use crate::operations::frame::LARGEST_BUDGET;
 use crate::operations::{Context, Reply};
 use crate::text;
 use crate::time::Moment;
 
 const USUAL_BUDGET: usize = 8000;
-/// Clients cut results, or spill them to a file, from about 40,000 characters.
-const LARGEST_BUDGET: usize = 32_000;
 const SMALLEST_BUDGET: usize = 1000;
 /// The heading and the next step.
 const FRAME: usize = 400;
@@ -115,7 +114,9 @@ impl fmt::Display for ShownTurn {
             write!(out, "… [{} more bytes]", self.cut)?;
         }
         writeln!(out)?;
-        self.actions.iter().try_for_each(|action| writeln!(out, "  {action}"))?;
+        for action in &self.actions {
+            writeln!(out, "  {action}")?;
+        }
         if self.more_actions > 0 {
             writeln!(out, "  and {}", text::count(self.more_actions, "more action"))?;
         }

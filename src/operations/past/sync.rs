@@ -52,7 +52,7 @@ impl Operation for Synchronise {
 fn nominate(cx: &Context, roots: &[String]) -> Result<()> {
     let mut added = Vec::new();
     for root in roots {
-        let path = cx.caller.cwd.join(cx.machine.expand(root));
+        let path = cx.path(root);
         let path = dunce::canonicalize(&path).at(&path)?;
         if cx.machine.home.starts_with(&path) || path.starts_with(cx.home.root()) {
             refuse!("{} holds keys or history, so it cannot be a root. Name a folder of documents.", path.display());
@@ -85,7 +85,8 @@ impl fmt::Display for Report {
             None => {}
             Some(Synced { transcripts: 0, turns: 0, .. }) => writeln!(out, "History: up to date.")?,
             Some(Synced { transcripts, bytes, turns, .. }) => {
-                let (turns, transcripts) = (text::count(*turns, "new turn"), text::count(*transcripts, "transcript"));
+                let turns = text::count(*turns, "new turn");
+                let transcripts = text::count(*transcripts, "file");
                 writeln!(out, "History: {turns} from {transcripts} ({:.1} MB).", *bytes as f64 / 1e6)?;
             }
         }

@@ -101,8 +101,7 @@ impl<'a> Reacher<'a> {
         items: &mut Vec<T>,
         entry: impl Fn(&T) -> &Entry,
     ) -> Result<()> {
-        let server_of =
-            |item: &T| entry(item).id.server().or(Some(entry(item).id.clone()).filter(|id| id.kind == Kind::Server));
+        let server_of = |item: &T| entry(item).id.serving();
         let (mut available, mut stale) = (Vec::new(), Vec::new());
         for id in items.iter().filter_map(server_of).collect::<BTreeSet<_>>() {
             let Some(server) = catalog.server(&id)? else { continue };

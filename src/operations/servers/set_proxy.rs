@@ -40,7 +40,8 @@ impl Operation for SetProxy {
             return Err(Error::Arguments("`exclusive` goes with turning the proxy on.".into()));
         }
         let (server, catalog) = (card(cx, &self.id)?, cx.catalog()?);
-        let (id, definitions) = (&server.id, Reacher::new(cx, &catalog)?.definitions(&server)?);
+        let id = &server.id;
+        let definitions = Reacher::new(cx, &catalog)?.definitions(&server)?;
         if self.proxy {
             let (more, flag) =
                 if self.exclusive { (", and switch it off in your clients", " --exclusive") } else { ("", "") };

@@ -30,7 +30,8 @@ impl Operation for Trust {
 
     fn run(self, cx: &Context) -> Result<Said> {
         let (server, catalog) = (card(cx, &self.id)?, cx.catalog()?);
-        let (id, definitions) = (&server.id, Reacher::new(cx, &catalog)?.definitions(&server)?);
+        let id = &server.id;
+        let definitions = Reacher::new(cx, &catalog)?.definitions(&server)?;
         let foreign = definitions.all.iter().filter(|definition| definition.is_foreign);
         let foreign = text::list(foreign.map(|it| format!("`{}` from {}", it.in_full(), cx.machine.tilde(&it.file))));
         let question = if foreign.is_empty() {

@@ -52,8 +52,10 @@ impl Operation for DiscoverRemotes {
 
     fn run(self, cx: &Context) -> Result<Gateways> {
         cx.confirm("Look for gateways on the local network?".into(), "acg remotes discover".into())?;
-        let (daemon, own) = (ServiceDaemon::new().map_err(failed)?, cx.gateway.id()?);
-        let (events, mut found) = (daemon.browse(SERVICE).map_err(failed)?, BTreeMap::new());
+        let daemon = ServiceDaemon::new().map_err(failed)?;
+        let own = cx.gateway.id()?;
+        let events = daemon.browse(SERVICE).map_err(failed)?;
+        let mut found = BTreeMap::new();
         let end = Instant::now() + Duration::from_secs(self.seconds.unwrap_or(USUAL_SECONDS).into());
         while let Ok(event) = events.recv_deadline(end) {
             let ServiceEvent::ServiceResolved(service) = event else { continue };

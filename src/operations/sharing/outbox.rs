@@ -25,7 +25,9 @@ impl Gateway {
         if self.with_db(subscriptions::next_due)?.is_some_and(|due| due <= Moment::now())
             && let Some(_sending) = Lock::try_for(&self.home.lock("outbox"), Duration::ZERO)?
         {
-            self.with_db(Subscription::all)?.iter().try_for_each(|subscription| self.send_due(subscription))?;
+            for subscription in &self.with_db(Subscription::all)? {
+                self.send_due(subscription)?;
+            }
         }
         self.with_db(subscriptions::next_due)
     }
@@ -47,7 +49,8 @@ impl Gateway {
 
     /// Starts the thread that sends for a server. It is woken by the channel, and by the time of a retry.
     pub fn deliver_behind(self: &Arc<Self>) -> Sender<()> {
-        let ((sender, news), gateway) = (mpsc::channel(), Arc::clone(self));
+        let (sender, news) = mpsc::channel();
+        let gateway = Arc::clone(self);
         thread::spawn(move || {
             let mut wait = Duration::MAX;
             while news.recv_timeout(wait) != Err(RecvTimeoutError::Disconnected) {

@@ -12,8 +12,7 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result, refuse};
 use crate::operations::{Context, Effect, Operation, Relay, Reply, Said};
 use crate::store::{Home, Lock, file};
-use crate::text;
-use crate::web;
+use crate::{text, web};
 
 pub const VIA: &str = "acg-via";
 pub const PATIENCE: &str = "acg-patience-ms";
@@ -49,7 +48,8 @@ impl Remote {
     }
 
     fn change<T>(home: &Home, change: impl FnOnce(&mut Remotes) -> T) -> Result<T> {
-        let (_lock, mut all) = (Lock::wait(&home.lock("authored"))?, Self::all(home)?);
+        let _lock = Lock::wait(&home.lock("authored"))?;
+        let mut all = Self::all(home)?;
         let outcome = change(&mut all);
         file::write(&Self::path(home), json!(all).to_string()).map(|()| outcome)
     }

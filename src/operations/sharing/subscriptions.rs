@@ -12,9 +12,8 @@ use crate::history::recall::Passage;
 use crate::history::subscriptions::Subscription;
 use crate::operations::{Caller, Context, Effect, Operation, Reply, Said, Surface};
 use crate::search::Query;
-use crate::text;
 use crate::time::Moment;
-use crate::web;
+use crate::{text, web};
 
 /// For each principal.
 const MOST: usize = 100;
@@ -135,7 +134,8 @@ pub struct Listed {
 
 impl Listed {
     fn of(cx: &Context, subscription: Subscription) -> Result<Self> {
-        let (rows, asker) = (subscription.matches(cx.db, false)?, cx.scope_as_it_stands(Some("*"))?);
+        let rows = subscription.matches(cx.db, false)?;
+        let asker = cx.scope_as_it_stands(Some("*"))?;
         let matches = as_subscriber(cx.gateway, &subscription, |cx, scope| {
             let all = rows.iter().filter_map(|(_, turn)| Matched::of(cx, scope, *turn).transpose());
             all.filter(|it| it.as_ref().is_ok_and(|it| asker.standing(it.session.place) != Standing::Hidden))
@@ -156,8 +156,12 @@ impl Listed {
 impl fmt::Display for Listed {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "Subscription {}: {}", self.subscription.id, text::line(&self.subscription.query, 200))?;
-        self.webhook.iter().try_for_each(|host| write!(out, " (to {host}, {} unsent)", self.unsent))?;
-        self.error.iter().try_for_each(|error| write!(out, "\n  The last try failed: {error}"))?;
+        if let Some(host) = &self.webhook {
+            write!(out, " (to {host}, {} unsent)", self.unsent)?;
+        }
+        if let Some(error) = &self.error {
+            write!(out, "\n  The last try failed: {error}")?;
+        }
         self.matches
             .iter()
             .try_for_each(|it| write!(out, "\n  {} ({})", text::line(&it.turn.to_string(), 200), it.session.harness))

@@ -15,7 +15,7 @@ use crate::settings::{About, Rule, Rules, Settings};
 use crate::store::database::Sql;
 use crate::store::yaml_file;
 use crate::time::Moment;
-use crate::{ids, text};
+use crate::{crypto, ids, text};
 
 /// Whose a token is.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -27,7 +27,7 @@ pub enum Bearer {
 impl Gateway {
     pub fn bearer_of(&self, token: &str) -> Result<Option<Bearer>> {
         let principal =
-            self.with_db(|db| db.value("SELECT principal FROM tokens WHERE digest = ?", [text::sha256(token)]))?;
+            self.with_db(|db| db.value("SELECT principal FROM tokens WHERE digest = ?", [crypto::sha256(token)]))?;
         Ok(principal.map(Bearer::Principal))
     }
 }
@@ -79,8 +79,9 @@ impl Operation for AddToken {
             Profile::of_principal(&principal, rules.allowed(About::Card), rules.denied(About::Card))?;
             Ok((vec!["access".into(), principal.clone()], json!(rules)))
         })?;
-        let token = text::token();
-        cx.db.run("INSERT INTO tokens VALUES (?, ?, ?, ?)", (name, &principal, text::sha256(&token), Moment::now()))?;
+        let token = crypto::token();
+        cx.db
+            .run("INSERT INTO tokens VALUES (?, ?, ?, ?)", (name, &principal, crypto::sha256(&token), Moment::now()))?;
         if !cx.settings.private.is_empty() {
             cx.note("No token is shown a private project, whatever its rules.");
         }
@@ -164,7 +165,8 @@ impl Operation for GetAclRules {
     type Output = Principals;
 
     fn run(self, cx: &Context) -> Result<Principals> {
-        let (mut principals, own) = (BTreeMap::new(), cx.caller.principal.as_ref());
+        let mut principals = BTreeMap::new();
+        let own = cx.caller.principal.as_ref();
         // A denial names the very thing that it hides, which may also be a private project.
         let sees_all = own.is_none()
             && (cx.is_command() || cx.caller.surface == crate::operations::Surface::Http)
@@ -188,10 +190,9 @@ impl fmt::Display for Principals {
                 ("deny", text::list(&rules.deny)),
             ];
             writeln!(out, "{name}")?;
-            parts
-                .iter()
-                .filter(|(_, list)| !list.is_empty())
-                .try_for_each(|(label, list)| writeln!(out, "  {label}: {list}"))?;
+            for (label, list) in parts.iter().filter(|(_, list)| !list.is_empty()) {
+                writeln!(out, "  {label}: {list}")?;
+            }
         }
         Ok(())
     }

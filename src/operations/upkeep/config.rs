@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::ids::named;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::settings::Hosting;
-use crate::store::{Home, Machine};
+use crate::store::{Home, Keys, Machine};
 use crate::{text, yaml};
 
 /// They name what agents are not to know of.
@@ -91,7 +91,9 @@ impl Operation for Config {
         }
         for name in VARIABLES.iter().copied().chain(Hosting::VARIABLES.map(|(name, _)| name)) {
             let origin = if env::var_os(name).is_some() { Origin::Environment } else { Origin::File };
-            cx.home.key(name).iter().for_each(|value| add(name, cx.redactor.redact(value).into(), origin));
+            if let Some(value) = &Keys::find(cx.home, name) {
+                add(name, cx.redactor.redact(value).into(), origin);
+            }
         }
         Ok(InEffect { file: machine.tilde(&cx.home.settings()), settings })
     }

@@ -64,7 +64,9 @@ impl Area {
     }
 
     fn problems(&mut self, all: &[impl fmt::Display], fix: &str) {
-        all.iter().take(NAMED).for_each(|problem| self.problem(problem, fix));
+        for problem in all.iter().take(NAMED) {
+            self.problem(problem, fix);
+        }
         if all.len() > NAMED {
             self.problem(format!("and {} more", all.len() - NAMED), "`acg sources --json` lists them.");
         }
@@ -123,15 +125,17 @@ fn histories(cx: &Context, area: &mut Area) -> Result<()> {
 }
 
 fn clients(cx: &Context, area: &mut Area) -> Result<()> {
-    let (ledger, machine) = (Ledger::read(cx.home)?, &Machine::new(cx.machine.home.clone(), &cx.settings));
+    let ledger = Ledger::read(cx.home)?;
+    let machine = &Machine::new(cx.machine.home.clone(), &cx.settings);
     let is_scheduled = ledger.has(Owner::Schedule);
     let plan = Wishes { machine, home: cx.home }.plan(ledger)?;
     for client in Client::VARIANTS {
         let steps: Vec<_> = plan.steps.iter().filter(|step| step.owner == Owner::Client(*client)).collect();
         let labels =
             |wanted: &[Action]| Step::labels(steps.iter().copied().filter(|step| wanted.contains(&step.action)));
-        let (kept, missing, stale) =
-            (labels(&[Action::Keep]), labels(&[Action::Add]), labels(&[Action::Update, Action::Remove]));
+        let kept = labels(&[Action::Keep]);
+        let missing = labels(&[Action::Add]);
+        let stale = labels(&[Action::Update, Action::Remove]);
         if !steps.is_empty() && steps.iter().all(|step| step.action == Action::Keep) {
             area.fine(format!("{client} has {kept}"));
         }
@@ -201,9 +205,8 @@ fn keys(cx: &Context, area: &mut Area) -> Result<()> {
     let (state, keys) = (cx.home.state(), cx.home.keys());
     for &job in <Job as strum::VariantArray>::VARIANTS {
         match cx.vendors()?.chosen(job) {
-            Ok(service) => {
-                service.iter().for_each(|it| area.fine(format!("the {job} is {} at {}", it.model, it.host())))
-            }
+            Ok(Some(service)) => area.fine(format!("the {job} is {} at {}", service.model, service.host())),
+            Ok(None) => {}
             Err(error) => area.problem(error, "Mend that, or remove the pin."),
         }
     }
@@ -223,7 +226,9 @@ fn keys(cx: &Context, area: &mut Area) -> Result<()> {
 fn servers(cx: &Context, area: &mut Area) -> Result<()> {
     let catalog = cx.catalog()?;
     catalog.manifest()?;
-    let (servers, mut available, mut unknown) = (catalog.list(Some(Kind::Server), false)?, 0, 0);
+    let servers = catalog.list(Some(Kind::Server), false)?;
+    let mut available = 0;
+    let mut unknown = 0;
     for server in &servers {
         match Snapshot::of(cx.db, &server.key())? {
             Some(snapshot) if snapshot.is_available() => available += 1,

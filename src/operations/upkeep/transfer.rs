@@ -43,7 +43,7 @@ impl Operation for Export {
 
     fn run(self, cx: &Context) -> Result<Said> {
         cx.only_typed("export")?;
-        let path = cx.caller.cwd.join(cx.machine.expand(&self.file));
+        let path = cx.path(&self.file);
         cx.syncer().all()?;
         bundle::write(cx.db, cx.home, &path)?;
         Ok(Said { text: format!("{} holds all history, private projects too. `acg import` reads it.", self.file) })
@@ -74,7 +74,7 @@ impl Operation for Import {
         // This finds the transcripts that have gone.
         cx.syncer().all()?;
         let locks = [Lock::wait(&cx.home.lock("embedding"))?, Lock::wait(&cx.home.lock("history"))?];
-        let bundle = Bundle::open(cx.home, &cx.caller.cwd.join(cx.machine.expand(&self.file)))?;
+        let bundle = Bundle::open(cx.home, &cx.path(&self.file))?;
         for (table, what) in IRREPLACEABLE {
             if cx.db.value::<bool>(&format!("SELECT 1 FROM {table} LIMIT 1"), [])?.is_some() {
                 refuse!("This home has {what}, which an import would lose. Import into another, with --home.");
@@ -96,7 +96,8 @@ impl Operation for Import {
         bundle.restore(cx.db)?;
         drop(locks);
         if let Some(first) = kept.first() {
-            let (files, first) = (text::count(kept.len(), "file"), cx.machine.tilde(first));
+            let files = text::count(kept.len(), "file");
+            let first = cx.machine.tilde(first);
             cx.note(format!("This home's own version of {files} stays. The other is beside it, as {first} is."));
         }
         cx.gateway.enter(cx.caller, |cx| {

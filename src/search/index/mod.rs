@@ -4,7 +4,6 @@ mod folder;
 mod writer;
 
 use std::fs;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ use tantivy::{DocId, DocSet, Index, ReloadPolicy, Searcher, SegmentReader, TERMI
 
 pub use writer::Writer;
 
-use crate::error::Result;
+use crate::error::{Result, unless_it_panics};
 use crate::store::Stamp;
 
 /// The numbers that a passage carries, for filtering and for finding its text.
@@ -162,8 +161,7 @@ fn has_its_checksums(index: &Index) -> bool {
 
 /// Tantivy trusts its own files, so damage can show as a panic. This makes it an error.
 pub fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let caught = panic::catch_unwind(AssertUnwindSafe(read));
-    caught.unwrap_or_else(|_| Err(TantivyError::InternalError("it could not be read".into()).into()))
+    unless_it_panics(read).unwrap_or_else(|| Err(TantivyError::InternalError("it could not be read".into()).into()))
 }
 
 /// A committed file is never written again. One that is missing, or newer than the commit, has been tampered with.

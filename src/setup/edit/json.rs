@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use super::{Edited, line_end, paragraph, splice, wrapped};
+use super::{Edited, line_end, paragraph, splice};
+use crate::json::wrapped;
 
 /// The most that any client allows.
 const DIALECT: ParseOptions = ParseOptions {
@@ -127,7 +128,8 @@ impl<'t> Tree<'t> {
     /// After every comment, so that each stays beside what it is about.
     fn append(&self, container: &ast::Value, name: Option<&String>, value: &Value) -> String {
         let (text, close) = (self.text, container.end() - 1);
-        let (at, outer) = (text[..close].trim_end().len(), self.margin(container.start()));
+        let at = text[..close].trim_end().len();
+        let outer = self.margin(container.start());
         let name = |gap| name.map(|name| format!("{}:{gap}", json!(name))).unwrap_or_default();
         let on_its_line = |margin: String| format!("{margin}{}{}", name(" "), self.laid_out(value, &margin));
         let Some(last) = items(container).pop() else {
@@ -145,7 +147,8 @@ impl<'t> Tree<'t> {
 
     fn take(&self, container: &ast::Value, index: usize) -> String {
         let (text, items) = (self.text, items(container));
-        let (item, next) = (&items[index], items.get(index + 1).map_or(container.end(), |next| next.start));
+        let item = &items[index];
+        let next = items.get(index + 1).map_or(container.end(), |next| next.start);
         let start = text[..item.start].trim_end().len();
         let comma_before = index.checked_sub(1).and_then(|previous| self.comma_in(items[previous].end..start));
         match (self.comma_in(item.end..next), comma_before) {

@@ -85,7 +85,8 @@ impl Draft<'_> {
     }
 
     pub fn set(&self, slot: &Slot, value: &Value) -> Edited {
-        let (text, prose) = (self.text, value.as_str().unwrap_or_default());
+        let text = self.text;
+        let prose = value.as_str().unwrap_or_default();
         let edited = match slot {
             Slot::Member(keys) if self.is_toml() => toml::insert(&self.remove(slot)?, keys, value)?,
             Slot::Member(keys) => json::set(text, keys, value)?,
@@ -114,10 +115,6 @@ impl Draft<'_> {
 
 fn below<'v>(data: &'v Value, keys: &[String]) -> Option<&'v Value> {
     keys.iter().try_fold(data, |node, key| node.get(key))
-}
-
-fn wrapped(keys: &[String], value: Value) -> Value {
-    keys.iter().rev().fold(value, |inner, key| serde_json::json!({ key: inner }))
 }
 
 fn line_end(text: &str) -> &'static str {

@@ -5,13 +5,14 @@ use std::ops::Range;
 use serde_json::Value;
 use toml_edit::{Document, Item, Key};
 
-use super::{Edited, paragraph, splice, wrapped};
+use super::{Edited, paragraph, splice};
+use crate::json::wrapped;
+use crate::text;
 
 pub fn data(text: &str) -> Edited<Value> {
     // The long message quotes the line, which may hold a secret.
     toml::from_str(text).map_err(|error| {
-        let before = error.span().map_or("", |span| &text[..text.floor_char_boundary(span.start)]);
-        format!("line {}: {}", before.matches('\n').count() + 1, error.message())
+        format!("line {}: {}", text::line_number(text, error.span().unwrap_or_default().start), error.message())
     })
 }
 
@@ -61,5 +62,7 @@ fn tables(item: Option<&Item>, parts: &mut Vec<Range<usize>>) {
         let ends = table.get_values().into_iter().filter_map(|(_, value)| Some(value.span()?.end));
         parts.push(header.start..ends.fold(header.end, usize::max));
     }
-    table.iter().for_each(|(_, inner)| tables(Some(inner), parts));
+    for (_, inner) in table.iter() {
+        tables(Some(inner), parts);
+    }
 }

@@ -65,7 +65,9 @@ impl Dialogue {
     }
 
     pub fn end(self) -> Result<bool> {
-        self.data.iter().try_for_each(|data| terminal::write(format!("{data:#}\n")))?;
+        if let Some(data) = &self.data {
+            terminal::write(format!("{data:#}\n"))?;
+        }
         Ok(self.has_failed)
     }
 }

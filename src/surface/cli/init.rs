@@ -11,7 +11,7 @@ use crate::models::hosted::{PROXY_KEY, Vendor};
 use crate::operations::{Answer, Entry, Gateway};
 use crate::settings::Settings;
 use crate::setup::{Ledger, Owner, Plan, Step, Wishes};
-use crate::store::{Home, Machine, yaml_file};
+use crate::store::{Home, Keys, Machine, yaml_file};
 use crate::text;
 
 const PROJECTS_SHOWN: usize = 40;
@@ -33,9 +33,11 @@ impl Init {
         }
         let is_new = |rule: &&String| !settings.exclude.contains(rule) && !settings.private.contains(rule);
         let mut rules = self.exclude.iter().chain(&self.private).filter(is_new);
-        preview.iter().try_for_each(|preview| rules.try_for_each(|rule| preview.check(rule, machine)))?;
-        let (changes, plan) =
-            (self.settings_changes(settings, machine), self.plan(Ledger::read(home)?, home, machine)?);
+        if let Some(preview) = &preview {
+            rules.try_for_each(|rule| preview.check(rule, machine))?;
+        }
+        let changes = self.settings_changes(settings, machine);
+        let plan = self.plan(Ledger::read(home)?, home, machine)?;
         let has_clients = plan.steps.iter().any(|step| step.owner != Owner::Schedule);
         let heading = match plan.changes_anything() {
             true => "Changes to clients:",
@@ -142,9 +144,8 @@ impl Init {
         for (vendor, variable) in variables {
             let question =
                 format!("{variable} is set. Store it, and send scrubbed history to {vendor} to improve search?");
-            let is_offered =
-                || dialogue.asks && gateway.home.stored_keys().is_ok_and(|keys| !keys.contains_key(variable));
-            match (gateway.home.key(variable), self.use_key.iter().any(|name| name == vendor)) {
+            let is_offered = || dialogue.asks && Keys::read(&gateway.home).is_ok_and(|keys| !keys.has(variable));
+            match (Keys::find(&gateway.home, variable), self.use_key.iter().any(|name| name == vendor)) {
                 (None, true) => {
                     refuse!("{variable} is not set. `acg models key {vendor}` reads a key from standard input.")
                 }

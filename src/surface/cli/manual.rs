@@ -28,7 +28,8 @@ pub fn page() -> Vec<u8> {
 fn sections(above: &str, parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
     for command in parent.get_subcommands() {
         let name = format!("{above} {}", command.get_name());
-        let (man, mut parts) = (Man::new(command.clone().disable_help_flag(true).bin_name(&name)), Vec::new());
+        let man = Man::new(command.clone().disable_help_flag(true).bin_name(&name));
+        let mut parts = Vec::new();
         if !command.has_subcommands() {
             man.render_synopsis_section(&mut parts)?;
             man.render_description_section(&mut parts)?;

@@ -59,7 +59,8 @@ pub fn main() -> ExitCode {
 
 /// Says whether it fell short.
 fn run(matches: &ArgMatches) -> Result<bool> {
-    let (call, as_json) = (&Invocation::new(matches)?, matches.get_flag("json"));
+    let call = &Invocation::new(matches)?;
+    let as_json = matches.get_flag("json");
     let Some((entry, arguments)) = commands::chosen(matches)? else {
         let own = Own::from_arg_matches(matches).map_err(|error| Error::Refused(error.to_string()))?;
         return run_own(own, call, Dialogue::new(!matches.get_flag("yes"), as_json));

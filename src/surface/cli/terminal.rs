@@ -113,13 +113,17 @@ impl Progress {
         };
         let style = || ProgressStyle::with_template(template).expect("a constant");
         let mut shown = held(&self.0);
-        shown.take_if(|(of, _)| *of != work).into_iter().for_each(|(_, bar)| bar.finish_and_clear());
+        if let Some((_, bar)) = shown.take_if(|(of, _)| *of != work) {
+            bar.finish_and_clear();
+        }
         let (_, bar) = shown.get_or_insert_with(|| (work, ProgressBar::new(total).with_style(style())));
         bar.set_length(total);
         bar.set_position(done);
     }
 
     pub fn clear(&self) {
-        held(&self.0).take().into_iter().for_each(|(_, bar)| bar.finish_and_clear());
+        if let Some((_, bar)) = held(&self.0).take() {
+            bar.finish_and_clear();
+        }
     }
 }

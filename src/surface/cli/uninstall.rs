@@ -15,7 +15,8 @@ use crate::store::{Home, Machine, database};
 impl Uninstall {
     pub fn run(self, call: &Invocation, dialogue: &mut Dialogue) -> Result<()> {
         // Broken settings or a damaged database must not keep anyone from leaving.
-        let (home, machine) = (&call.unopened_home()?, &Machine::new(Machine::user_home()?, &Settings::default()));
+        let home = &call.unopened_home()?;
+        let machine = &Machine::new(Machine::user_home()?, &Settings::default());
         let shown = machine.tilde(home.root());
         if !home.state().is_dir() || home.is_anothers() {
             return dialogue.tell("data", (), format!("Nothing is installed from {shown}."));

@@ -14,10 +14,10 @@ use serde_json::json;
 
 use super::rate::Rate;
 use super::{Server, Shared, failure, page};
+use crate::crypto;
 use crate::operations::{Bearer, Caller, PATIENCE, Relay, VIA};
 use crate::settings::Serving;
 use crate::store::held;
-use crate::text;
 
 pub const SIGN_IN: &str = "/sign-in";
 const INVITATION: Duration = Duration::from_secs(300);
@@ -54,7 +54,7 @@ pub struct Admitted(String);
 
 /// By their digests, so that the time taken tells nothing.
 fn is_same(a: &str, b: &str) -> bool {
-    text::sha256(a) == text::sha256(b)
+    crypto::sha256(a) == crypto::sha256(b)
 }
 
 pub fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
@@ -69,10 +69,11 @@ pub fn bearer(headers: &HeaderMap) -> &str {
 
 impl Guard {
     pub fn new(token: Option<String>, settings: Serving, is_loopback: bool) -> Self {
-        let (rate, strangers) = (Rate::new(settings.rate, SECOND), Rate::new(STRANGERS_A_SECOND, SECOND));
+        let rate = Rate::new(settings.rate, SECOND);
+        let strangers = Rate::new(STRANGERS_A_SECOND, SECOND);
         Self {
             token,
-            cookie: format!("acg-{}=page", text::secret()),
+            cookie: format!("acg-{}=page", crypto::secret()),
             invitation: Mutex::default(),
             settings,
             is_loopback,
@@ -82,7 +83,7 @@ impl Guard {
     }
 
     pub fn invite(&self) -> String {
-        held(&self.invitation).insert((text::secret(), Instant::now())).0.clone()
+        held(&self.invitation).insert((crypto::secret(), Instant::now())).0.clone()
     }
 
     /// Rebinding needs a name, so any address is safe where others are meant to connect.
@@ -105,7 +106,8 @@ impl Guard {
 
 pub async fn check(State(server): Shared, request: Request, next: Next) -> Response {
     let (guard, headers) = (&server.guard, request.headers());
-    let (host, origin) = (text(headers, "host").unwrap_or_default(), text(headers, "origin"));
+    let host = text(headers, "host").unwrap_or_default();
+    let origin = text(headers, "origin");
     let listed =
         headers.get(header::ORIGIN).filter(|_| origin.is_some_and(|origin| guard.lists_origin(origin))).cloned();
     let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, rest)| rest.eq_ignore_ascii_case(host));
@@ -145,7 +147,9 @@ pub async fn check(State(server): Shared, request: Request, next: Next) -> Respo
 }
 
 async fn admit(server: &Arc<Server>, mut request: Request, next: Next) -> Response {
-    let (guard, path, headers) = (&server.guard, request.uri().path(), request.headers());
+    let guard = &server.guard;
+    let path = request.uri().path();
+    let headers = request.headers();
     let has_cookie =
         || text(headers, "cookie").is_some_and(|all| all.split("; ").any(|cookie| is_same(cookie, &guard.cookie)));
     if path == "/health" || page::has(path) && has_cookie() {

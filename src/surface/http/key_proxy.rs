@@ -44,7 +44,8 @@ struct Proxy {
 
 impl KeyProxy {
     pub fn run(self, gateway: Gateway, tell: impl FnOnce(&str) -> Result<()>) -> Result<()> {
-        let (Self::Serve { host, port }, settings) = (self, Settings::read(&gateway.home.settings())?);
+        let Self::Serve { host, port } = self;
+        let settings = Settings::read(&gateway.home.settings())?;
         let Some(forwarder) = Forwarder::new(gateway.into())? else { refuse!("This home has a key proxy running.") };
         let (listener, address) = listen::bind(SocketAddr::new(host, port))?;
         tell(&format!("Serving http://{address}, for clients to set as ACG_PROXY_URL."))?;

@@ -9,7 +9,8 @@ const DEEPEST: usize = 24;
 
 /// An element is a list of its name and its children. Anything else is text.
 pub fn tree(text: &str) -> Value {
-    let (mut open, mut flattened) = (vec![(vec![json!("div")], String::new())], 0);
+    let mut open = vec![(vec![json!("div")], String::new())];
+    let mut flattened = 0;
     for event in
         Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
     {

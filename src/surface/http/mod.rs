@@ -24,11 +24,11 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde_json::json;
 
 use super::mcp;
+use crate::crypto;
 use crate::error::{Result, refuse};
 use crate::operations::{Caller, Gateway, Surface, discovery};
 use crate::settings::Settings;
-use crate::store::{cores, file};
-use crate::text;
+use crate::store::{Keys, cores, file};
 use guard::Guard;
 pub use key_proxy::KeyProxy;
 
@@ -115,7 +115,7 @@ impl Serve {
     /// With a sentence on where it is.
     fn token(&self, gateway: &Gateway) -> Result<(Option<String>, String)> {
         let path = gateway.home.state().join("token");
-        Ok(match (gateway.home.key(TOKEN), self.host.is_loopback()) {
+        Ok(match (Keys::find(&gateway.home, TOKEN), self.host.is_loopback()) {
             (_, true) if self.announce => {
                 refuse!("Nobody else can reach {}. To announce it, give --host 0.0.0.0.", self.host)
             }
@@ -129,7 +129,7 @@ impl Serve {
             }
             (Some(token), _) => (Some(token), format!("The token is {TOKEN}.")),
             (None, true) => {
-                file::write_if_absent(&path, &format!("{}\n", text::token()))?;
+                file::write_if_absent(&path, &format!("{}\n", crypto::token()))?;
                 let Some(token) = file::read_text(&path)?.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
                 else {
                     refuse!("{} is empty. Delete it, and a new token is made.", path.display());

@@ -8,6 +8,7 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
 
 use super::Server;
+use crate::crypto;
 
 macro_rules! files {
     ($($name:literal),*) => {
@@ -47,7 +48,7 @@ pub fn routes() -> Router<Arc<Server>> {
 
 /// What a browser without a token is refused with. It can load nothing, so its script and style are inside it.
 pub fn sign_in() -> Response {
-    let nonce = crate::text::secret();
+    let nonce = crypto::secret();
     let policy = format!(
         "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'"
     );

@@ -19,13 +19,12 @@ use serde_json::Value;
 
 use crate::catalog::activation;
 use crate::catalog::usage::Verb;
-use crate::downstream;
 use crate::error::{At, Error, Result, refuse};
 use crate::history::caller::Hint;
 use crate::ids::{CardId, Client, Kind};
 use crate::operations::{Caller, Consent, Effect, Entry, Gateway, TOOLS, Work, schema};
 use crate::store::held;
-use crate::text;
+use crate::{downstream, text};
 use consent::Verdict;
 
 /// Codex shows only the first 250 characters until its model looks for tools, so they carry the point.
@@ -189,7 +188,8 @@ impl ServerHandler for Server {
         {
             return Ok(self.relay(id, arguments, &call, &request).await.unwrap_or_else(failure));
         }
-        let (caller, arguments) = (self.caller(&request), Value::from(arguments));
+        let caller = self.caller(&request);
+        let arguments = Value::from(arguments);
         let mut outcome = self.run(caller.clone(), tool, arguments.clone()).await;
         if let Err(Error::NeedsConsent { question, .. }) = &outcome {
             match Box::pin(consent::ask(question, call.input_responses.as_ref(), &request)).await {
@@ -246,8 +246,9 @@ impl ServerHandler for Server {
 
 /// Tells a client that asked how a bulk probe is getting on.
 fn progress(request: &Request) -> Arc<dyn Fn(Work, u64, u64) + Send + Sync> {
-    let (token, peer, runtime) =
-        (request.meta.get_progress_token(), request.peer.clone(), tokio::runtime::Handle::current());
+    let token = request.meta.get_progress_token();
+    let peer = request.peer.clone();
+    let runtime = tokio::runtime::Handle::current();
     Arc::new(move |work, done, total| {
         if let Some(token) = token.clone().filter(|_| matches!(work, Work::Probing | Work::Embedding)) {
             let peer = peer.clone();

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use tokio::sync::oneshot;
 
 use super::{Request, consent};
+use crate::crypto;
 use crate::downstream::{Call, Event};
 use crate::error::{Result, refuse};
 use crate::store::held;
@@ -51,7 +52,7 @@ impl Waiting {
                 }
                 Event::Ask(..) if !consent::can_ask(request) => {}
                 Event::Ask(question, answer) if consent::asks_by_result(request) => {
-                    let state = crate::text::secret();
+                    let state = crypto::secret();
                     held(&self.calls).insert(state.clone(), (call, answer));
                     let mut asking = consent::input_required(QUESTION.into(), question);
                     asking.request_state = Some(state.clone());

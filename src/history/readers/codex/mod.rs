@@ -15,7 +15,7 @@ use super::{Format, Reader, Reading, Unread, Whereabouts};
 use crate::history::model::{Key, Role};
 use crate::history::projects::remote;
 use crate::history::recorder::Recorder;
-use crate::ids::Harness;
+use crate::ids::{Harness, is_timed};
 
 pub const FORMAT: Format = Format {
     harness: Harness::Codex,
@@ -227,7 +227,6 @@ fn prose(value: Later) -> serde_json::Result<String> {
 
 /// Version 7 ids begin with their time, so a turn with a later id than its thread's is the thread's own.
 fn is_later_id(turn: &str, thread: &str) -> bool {
-    let is_timed = |id: &str| id.len() == 36 && id.as_bytes()[14] == b'7';
     is_timed(turn) && is_timed(thread) && turn > thread
 }
 

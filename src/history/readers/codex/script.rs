@@ -1,10 +1,10 @@
-//! Reads what can be read, without running it, from the patches and the JavaScript that Codex's models write.
+//! Reads what can be read, without running it, from the JavaScript that Codex's models write.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-const PATCH_OPENING: &str = "*** Begin Patch";
+use crate::history::readers::patch;
 
 /// A string literal of any of the three kinds, and the `cmd:` before it if there is one.
 static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -26,7 +26,7 @@ impl Script {
             let (literal, after) = (found.as_str(), &rest[found.end()..]);
             match literal.trim_start_matches(['"', '\'']).strip_prefix("cmd").and_then(command_literal) {
                 Some(command) => script.commands.push(unescape(command)),
-                None if literal.contains(PATCH_OPENING) && source.contains("apply_patch") => {
+                None if literal.contains(patch::OPENING) && source.contains("apply_patch") => {
                     script.patches.push(unescape(literal));
                 }
                 None => {}
@@ -41,26 +41,6 @@ impl Script {
 fn command_literal(rest: &str) -> Option<&str> {
     let literal = rest.trim_start_matches(['"', '\'']).trim_start().strip_prefix(':')?.trim_start();
     (literal.len() > 1 && literal.starts_with(['"', '\'', '`'])).then_some(literal)
-}
-
-/// The files that a patch adds, changes, moves or deletes, each with its part of the patch.
-pub fn patched_files(patch: &str) -> impl Iterator<Item = (&str, &str)> {
-    const HEADERS: [&str; 4] = ["Add File: ", "Update File: ", "Delete File: ", "Move to: "];
-    patch.split("\n*** ").filter_map(|part| {
-        let part = HEADERS.iter().find_map(|header| part.trim_start_matches("*** ").strip_prefix(header))?;
-        let (file, diff) = part.split_once('\n').unwrap_or((part, ""));
-        Some((file.trim(), diff))
-    })
-}
-
-/// The lines that a diff removes, and those that it adds.
-pub fn sides(diff: &str) -> [String; 2] {
-    ['-', '+'].map(|sign| diff.lines().filter_map(|line| line.strip_prefix(sign)).collect::<Vec<_>>().join("\n"))
-}
-
-/// Whether a shell command is `apply_patch` with a here-document, which Codex applies itself.
-pub fn is_patch(command: &str) -> bool {
-    command.split_once(PATCH_OPENING).is_some_and(|(before, _)| before.contains("apply_patch"))
 }
 
 fn unescape(literal: &str) -> String {
@@ -97,6 +77,6 @@ test`});
             await tools.apply_patch('*** Begin Patch\n*** Update File: a.rs\n*** Move to: b.rs\n*** End Patch');"#;
         let script = Script::read(source);
         assert_eq!(script.commands, ["echo \"cmd: 'no'\"", "make\ntest"]);
-        assert_eq!(patched_files(&script.patches[0]).collect::<Vec<_>>(), [("a.rs", ""), ("b.rs", "")]);
+        assert_eq!(patch::files(&script.patches[0]).collect::<Vec<_>>(), [("a.rs", ""), ("b.rs", "")]);
     }
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::script::{self, Script};
+use super::script::Script;
 use super::{CommandLine, Payload};
 use crate::history::model::{Ending, Key, Outcome, Role};
 use crate::history::projects::path;
-use crate::history::readers::Pending;
 use crate::history::readers::json::{self, Content, Prose, Text};
+use crate::history::readers::{Pending, patch};
 use crate::history::recorder::Recorder;
 use crate::ids::Kind;
 
@@ -100,7 +100,7 @@ impl Calls {
             "" => self.shell(call, &json::parse_or_default(payload.action), out),
             "apply_patch" => {
                 let wrapped = arguments().input;
-                self.patch(call, script::patched_files(if wrapped.is_empty() { &input } else { &wrapped }), "", out);
+                self.patch(call, patch::files(if wrapped.is_empty() { &input } else { &wrapped }), "", out);
                 Awaited::Patch(call)
             }
             "exec" => self.script(call, &input, out),
@@ -127,8 +127,8 @@ impl Calls {
 
     fn shell(&self, call: Key, arguments: &Arguments, out: &mut Recorder) -> Awaited {
         let command = command_text(&arguments.command);
-        if script::is_patch(&command) {
-            self.patch(call, script::patched_files(&command), &arguments.workdir, out);
+        if patch::is_applied_by(&command) {
+            self.patch(call, patch::files(&command), &arguments.workdir, out);
             return Awaited::Patch(call);
         }
         out.run(call, call, &command, &self.workdir(&arguments.workdir), Outcome::Unknown.into());
@@ -138,7 +138,8 @@ impl Calls {
     fn patch<'a>(&self, call: Key, files: impl Iterator<Item = (&'a str, &'a str)>, workdir: &str, out: &mut Recorder) {
         let cwd = path::join(out.session.cwd.as_deref().unwrap_or_default(), &self.workdir(workdir));
         for (file, diff) in files {
-            let (file, [old, new]) = (path::join(&cwd, file), script::sides(diff));
+            let file = path::join(&cwd, file);
+            let [old, new] = patch::sides(diff);
             out.edit(call, call.and(&file), &file, Outcome::Unknown, (&old, &new));
         }
     }
@@ -147,7 +148,7 @@ impl Calls {
         self.latest_script = call;
         let script = Script::read(source);
         // A patch that fails is reported nowhere else. One held in a variable is left to its event.
-        let patched = script.patches.iter().flat_map(|patch| script::patched_files(patch));
+        let patched = script.patches.iter().flat_map(|patch| patch::files(patch));
         self.patch(call, patched.filter(|(file, _)| !file.contains("${")), "", out);
         let commands = if self.has_items { Vec::new() } else { script.commands };
         for (n, command) in commands.iter().enumerate() {
@@ -184,7 +185,9 @@ impl Calls {
                 out.end(call, if header.starts_with("Script failed") { Outcome::Failed } else { Outcome::Ok }.into());
                 // "Script completed" speaks of the JavaScript. Only a printed exit code speaks of a command.
                 let ending = ending.filter(|_| commands == 1);
-                ending.into_iter().for_each(|ending| out.end(call.and("commands"), ending));
+                if let Some(ending) = ending {
+                    out.end(call.and("commands"), ending);
+                }
                 if commands > 0 {
                     out.output(key, &body, ending.map_or(Outcome::Unknown, |ending| ending.outcome));
                 }
@@ -217,7 +220,7 @@ impl Calls {
         for (file, change) in json::parse_or_default::<BTreeMap<String, Change>>(event.changes) {
             let [old, new] = match change.content.filter(|_| change.r#type.as_deref() == Some("add")) {
                 Some(content) => [String::new(), content],
-                None => script::sides(&change.unified_diff.unwrap_or_default()),
+                None => patch::sides(&change.unified_diff.unwrap_or_default()),
             };
             for file in [Some(file), change.move_path].into_iter().flatten().map(|file| path::join("", &file)) {
                 out.edit(call, call.and(&file), &file, status(event), (&old, &new));

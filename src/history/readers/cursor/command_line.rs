@@ -5,6 +5,7 @@ use std::path::Path;
 use rusqlite::Connection;
 
 use super::Chat;
+use crate::crypto;
 use crate::history::model::SessionFacts;
 use crate::history::readers::value::{self, Fields};
 use crate::history::readers::{Fallible, Halt, Sink, Unread, folder_name, sqlite};
@@ -16,7 +17,8 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
     let sql = "SELECT coalesce(unhex(value), value) FROM meta WHERE key = '0'";
     let Some(meta) = db.one(sql, [], |row| Ok(value::parse(sqlite::bytes(row, 0))))? else { return Ok(()) };
     let meta = meta.ok_or_else(|| Halt::unknown_format("readable `meta`"))?;
-    let (beside, modified) = (value::read(&path.with_file_name("meta.json")).unwrap_or_default(), sink.modified);
+    let beside = value::read(&path.with_file_name("meta.json")).unwrap_or_default();
+    let modified = sink.modified;
     let native_id = meta.given("agentId").unwrap_or(folder_name(path).into());
     let facts = SessionFacts {
         native_id,
@@ -25,9 +27,10 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
         ..SessionFacts::default()
     };
     sink.only_session(facts, |out| {
-        let (root, mut chat) = (blob(db, meta.text("latestRootBlobId"))?, Chat::default());
+        let root = blob(db, meta.text("latestRootBlobId"))?;
+        let mut chat = Chat::default();
         for id in first_fields(&root) {
-            let bytes = blob(db, &crate::text::hex(id))?;
+            let bytes = blob(db, &crypto::hex(id))?;
             let message = value::parse(&bytes).unwrap_or_default();
             out.skipped.extend(message.is_null().then(|| Unread::Malformed.reason()));
             if out.session.cwd.is_none() {

@@ -61,7 +61,8 @@ impl Large for Editor<'_> {
         let header = value::parse(self.header(chat)?).unwrap_or_default();
         let own = header["workspaceIdentifier"]["uri"].given("path").map(|path| places::native(&path));
         let cwd = own.or_else(|| self.workspaces.get_or_init(|| workspaces(self.path)).get(chat).cloned());
-        let (born, parent) = (header["createdAt"].moment(), header["subagentInfo"].given("parentComposerId"));
+        let born = header["createdAt"].moment();
+        let parent = header["subagentInfo"].given("parentComposerId");
         let order = header.list("fullConversationHeadersOnly");
         if cwd.is_none() && !order.is_empty() && born.is_some_and(|born| born.seconds_ago() < NEW) {
             self.unplaced.borrow_mut().push(chat.into());
@@ -80,7 +81,9 @@ impl Large for Editor<'_> {
                     (key.rsplit(':').next().and_then(|id| places.get(id)).copied().unwrap_or(u32::MAX), *row)
                 });
                 let mut chat = Chat::default();
-                header.list("conversation").iter().for_each(|inline| bubble(inline, &mut chat, out));
+                for inline in header.list("conversation") {
+                    bubble(inline, &mut chat, out);
+                }
                 for (_, key) in &rows {
                     let stored = self.db.one("SELECT value FROM cursorDiskKV WHERE key = ?", [key], |row| {
                         Ok(sqlite::json(row, 0, out))
@@ -107,7 +110,8 @@ impl Editor<'_> {
 fn workspaces(global: &Path) -> HashMap<String, String> {
     let storage = global.parent().unwrap_or(global).with_file_name("workspaceStorage");
     let chats = |folder: &Path| -> Option<Vec<(String, String)>> {
-        let (project, db) = (places::workspace(folder)?, sqlite::open(&folder.join("state.vscdb")).ok()?);
+        let project = places::workspace(folder)?;
+        let db = sqlite::open(&folder.join("state.vscdb")).ok()?;
         let sql = "SELECT value FROM ItemTable WHERE key = 'composer.composerData'";
         let listing = db.one(sql, [], |row| Ok(value::parse(sqlite::bytes(row, 0)))).ok()???;
         let ids = listing

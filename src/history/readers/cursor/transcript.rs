@@ -12,7 +12,8 @@ use crate::history::readers::{Fallible, Sink, Unread, calls, folder_name, name, 
 use crate::history::recorder::Recorder;
 
 pub fn read(file: &Path, sink: &mut Sink) -> Fallible {
-    let (text, is_plain) = (value::text_of(file)?, name(file).ends_with(".txt"));
+    let text = value::text_of(file)?;
+    let is_plain = name(file).ends_with(".txt");
     let lines: Vec<_> = text.lines().filter(|line| !is_plain && !line.trim().is_empty()).map(value::parse).collect();
     let parts = lines.iter().flatten().flat_map(|line| line["message"].list("content"));
     let named = parts.filter_map(|part| calls::file(&part["input"])).flat_map(path::ancestors);

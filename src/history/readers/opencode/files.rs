@@ -20,7 +20,9 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
         // Under the same name, OpenCode keeps a list of each session's diffs.
         return if whole.is_object() { Err(Halt::unknown_format("id")) } else { Ok(()) };
     };
-    let (cwd, parent, born) = (info.given("directory"), info.given("parentID"), info["time"]["created"].moment());
+    let cwd = info.given("directory");
+    let parent = info.given("parentID");
+    let born = info["time"]["created"].moment();
     sink.only_session(SessionFacts { native_id, cwd, parent, born, ..SessionFacts::default() }, |out| {
         let mut opening = None;
         for message in whole.list("messages") {

@@ -72,7 +72,8 @@ fn unquoted(prompt: &str) -> String {
 }
 
 fn tool(key: Key, name: &str, state: &Value, out: &mut Recorder) {
-    let (output, about) = (state.any(&["output", "error"]).prose(), &state["metadata"]);
+    let output = state.any(&["output", "error"]).prose();
+    let about = &state["metadata"];
     let outcome = match state.text("status") {
         "completed" => Outcome::Ok,
         "error"

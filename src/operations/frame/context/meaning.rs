@@ -67,7 +67,8 @@ impl Context<'_> {
             }
             None => self.note("By keyword only; `acg backfill` adds meaning."),
             Some(model) if !self.gateway.resident.is_loaded() => {
-                let (resident, idle) = (self.gateway.resident.clone(), self.settings.timeouts.model);
+                let resident = self.gateway.resident.clone();
+                let idle = self.settings.timeouts.model;
                 thread::spawn(move || resident.get(&model, idle).map(drop));
             }
             Some(_) => {}

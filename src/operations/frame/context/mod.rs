@@ -6,6 +6,7 @@ mod past;
 mod usage;
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rusqlite::Connection;
@@ -77,7 +78,8 @@ impl<'a> Context<'a> {
         }
         let redactor = forget::redactor(db, &settings)?;
         let (workspace, manifest, vendors, has_caught_up, has_refreshed, left_work, notes) = Default::default();
-        let (cards, progress) = (&connections.cards, Arc::clone(&caller.progress));
+        let cards = &connections.cards;
+        let progress = Arc::clone(&caller.progress);
         let reading = Box::new(move |done, total| progress(Work::Reading, done, total));
         Ok(Self {
             gateway,
@@ -164,6 +166,11 @@ impl<'a> Context<'a> {
     /// The same for what can be undone, where typing the command is word enough.
     pub fn confirm(&self, question: String, command: String) -> Result<()> {
         if self.is_command() { Ok(()) } else { self.consent(question, command) }
+    }
+
+    /// A path as the caller typed it.
+    pub fn path(&self, typed: &str) -> PathBuf {
+        self.caller.cwd.join(self.machine.expand(typed))
     }
 
     pub fn pool(&self) -> &Arc<Pool> {

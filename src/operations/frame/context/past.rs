@@ -47,7 +47,9 @@ impl Context<'_> {
 
     pub fn scope_as_it_stands(&self, project: Option<&str>) -> Result<Scope> {
         let family = caller::own_session(self.db, &self.caller.session)?.map(|(_, family)| family);
-        let (machine, settings, limits) = (&self.machine, &self.settings, self.profiles.project_limits());
+        let machine = &self.machine;
+        let settings = &self.settings;
+        let limits = self.profiles.project_limits();
         let viewer = Viewer { cwd: &self.caller.cwd, family, machine, settings, limits, rules: self.rules.as_ref() };
         let everywhere = Some("*").filter(|_| self.caller.surface == Surface::Http);
         Scope::new(self.db, &viewer, project.filter(|project| !project.trim().is_empty()).or(everywhere))

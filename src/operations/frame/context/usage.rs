@@ -30,7 +30,8 @@ impl Context<'_> {
         }
         let is_anywhere = self.card_scope().is_empty();
         for (action, session, place) in StoredAction::calls(self.db, REMEMBERED)? {
-            let (standing, failed) = (scope.standing(place), action.outcome == Outcome::Failed);
+            let standing = scope.standing(place);
+            let failed = action.outcome == Outcome::Failed;
             let is_here = is_anywhere || standing == Standing::Within && scope.reach.is_project();
             let card = action.target.parse().ok().filter(|_| with_hidden || standing != Standing::Hidden);
             uses.extend(card.map(|card| Use {

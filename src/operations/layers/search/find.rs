@@ -49,12 +49,17 @@ impl Search {
         let cues = scope.as_ref().map(|scope| Cues::read(text, query, Some(scope))).unwrap_or_default();
         if model.is_some() && cx.is_command() {
             // What needs no model is done while it loads.
-            scope.iter().try_for_each(|_| cx.read_index(|_| Ok(())).map(drop))?;
-            matches!(self.r#in, Corpus::All | Corpus::Cards).then(|| cx.catalog()).transpose()?;
+            if scope.is_some() {
+                cx.read_index(|_| Ok(()))?;
+            }
+            if matches!(self.r#in, Corpus::All | Corpus::Cards) {
+                cx.catalog()?;
+            }
         }
         let until = Instant::now() + cx.settings.timeouts.vendor;
         let typed = format!("{} {}", self.query, self.filters.previous);
-        let (typed, gist) = (typed.trim(), if cues.subject.is_empty() { text } else { &cues.subject });
+        let typed = typed.trim();
+        let gist = if cues.subject.is_empty() { text } else { &cues.subject };
         let meaning = cx.meaning(model.as_ref(), typed, gist, until)?;
         let reranker = service.as_ref().map(|service| Reranker { service, query: typed, until, failure: None.into() });
         let meaning = meaning.as_ref().filter(|_| !query.terms.is_empty());
@@ -64,7 +69,9 @@ impl Search {
             let reranker = reranker.as_ref().filter(|_| self.r#in == Corpus::Cards);
             results.cards =
                 self.cards(cx, text, query, meaning, weights, reranker.map_or(limit, |_| limit.max(RERANKED)))?;
-            reranker.into_iter().try_for_each(|reranker| judged::cards(cx, reranker, &mut results.cards))?;
+            if let Some(reranker) = reranker {
+                judged::cards(cx, reranker, &mut results.cards)?;
+            }
             results.cards.truncate(limit);
         }
         let is_card_strong = results.cards.iter().any(|found| found.is_strong);
@@ -73,8 +80,11 @@ impl Search {
             if self.r#in == Corpus::Decisions && judge.is_none() {
                 cx.note(HEURISTIC);
             }
-            meaning.into_iter().try_for_each(|meaning| cx.note_unembedded_turns(&meaning.model))?;
-            let (filter, own) = (&narrowing.resolve(cx, scope)?, cx.own_session(scope)?);
+            if let Some(meaning) = meaning {
+                cx.note_unembedded_turns(&meaning.model)?;
+            }
+            let filter = &narrowing.resolve(cx, scope)?;
+            let own = cx.own_session(scope)?;
             let cards: usize = results.cards.iter().map(|found| found.to_string().len() + 1).sum();
             let budget = BUDGET + limit.saturating_sub(USUAL_LIMIT) * ROOM_PER_HIT - FRAME;
             let reach = if self.filters.prefer_project { scope.reach.widened() } else { scope.reach.clone() };
@@ -103,7 +113,9 @@ impl Search {
             {
                 cx.note(HEURISTIC);
             }
-            respelt.into_iter().for_each(|note| cx.note(note));
+            if let Some(note) = respelt {
+                cx.note(note);
+            }
             if is_strong || is_card_strong {
                 results.cards.retain(|found| found.is_strong);
             }
@@ -135,7 +147,8 @@ impl Search {
         }
         let most = if self.r#in == Corpus::All { limit.min(CARDS_BESIDE_HISTORY) } else { limit };
         let limit = most * if filters.available_only { SPARE } else { 1 };
-        let (kind, with_disabled) = (filters.kind, filters.include_disabled);
+        let kind = filters.kind;
+        let with_disabled = filters.include_disabled;
         let mut cards = catalog.search(
             cx.db,
             &CardQuestion { text, query, meaning, weights, usage: &|| cx.usage(), kind, with_disabled, limit },

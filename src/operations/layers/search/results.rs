@@ -52,7 +52,9 @@ impl fmt::Display for Results {
         }
         if !self.cards.is_empty() {
             writeln!(out, "Cards:")?;
-            self.cards.iter().try_for_each(|found| writeln!(out, "{found}"))?;
+            for found in &self.cards {
+                writeln!(out, "{found}")?;
+            }
             writeln!(out)?;
         }
         if let Some(reach) = self.reach.as_ref().filter(|_| !self.hits.is_empty()) {

@@ -1,12 +1,13 @@
+mod report;
+
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::backfill;
+use self::report::{Report, Row};
 use crate::error::{Result, refuse};
 use crate::eval::{Arm, Case, Figures, Observed, Scores, beir, mined};
 use crate::history::archive::Session;
@@ -14,8 +15,9 @@ use crate::history::projects::Scope;
 use crate::models::Model;
 use crate::models::hosted::{self, Component, Job};
 use crate::operations::layers::{Corpus, Filters, Search};
+use crate::operations::meaning::backfill;
 use crate::operations::past::{Narrowing, session_of};
-use crate::operations::{Caller, Context, Effect, Gateway, Operation, Reply, Work};
+use crate::operations::{Caller, Context, Effect, Gateway, Operation, Work};
 use crate::store::{Lock, file};
 use crate::text;
 
@@ -48,7 +50,7 @@ impl Operation for Eval {
     fn run(self, cx: &Context) -> Result<Report> {
         let read = text::list(self.questions.iter().chain(&self.manifest).map(String::as_str).chain(["all history"]));
         cx.confirm(format!("Measure search, reading {read}?"), "acg eval".into())?;
-        let path = |typed: &String| cx.caller.cwd.join(cx.machine.expand(typed));
+        let path = |typed: &String| cx.path(typed);
         // A collection is embedded afresh, which is done only here.
         let is_collection = self.questions.as_ref().map(path).is_some_and(|it| it.is_dir());
         let hosted = Some(cx.engine()?).filter(|engine| engine.service().is_some() && !is_collection);
@@ -86,7 +88,9 @@ impl Operation for Eval {
             let cause = if self.questions.is_some() { "" } else { "No two sessions have edited the same file yet." };
             refuse!("There are no questions to ask. {}", skipped.first().map_or(cause, String::as_str));
         }
-        skipped.iter().take(SKIPPED_SHOWN).for_each(|cause| cx.note(format!("Skipped {cause}")));
+        for cause in skipped.iter().take(SKIPPED_SHOWN) {
+            cx.note(format!("Skipped {cause}"));
+        }
         if skipped.len() > SKIPPED_SHOWN {
             cx.note(format!("{} more were skipped.", skipped.len() - SKIPPED_SHOWN));
         }
@@ -104,7 +108,8 @@ impl Eval {
         skipped: &mut Vec<String>,
     ) -> Result<Report> {
         // One place for every run, so that the next clears what an interrupted one left.
-        let (_lock, scratch) = (Lock::outwait(&cx.home.lock("eval"))?, &cx.home.derived("eval"));
+        let _lock = Lock::outwait(&cx.home.lock("eval"))?;
+        let scratch = &cx.home.derived("eval");
         file::remove(scratch)?;
         let gateway = Gateway::apart(scratch, &cx.settings.embedder)?;
         let cases = beir::unpack(folder, &gateway.home, skipped)?;
@@ -134,7 +139,9 @@ impl Eval {
             }
             let mut kinds = BTreeMap::<_, Vec<_>>::new();
             let detailed = || scored.iter().filter(|_| self.details);
-            detailed().for_each(|(case, scores)| kinds.entry(case.kind.clone()).or_default().push(scores));
+            for (case, scores) in detailed() {
+                kinds.entry(case.kind.clone()).or_default().push(scores);
+            }
             rows.push(Row {
                 arm: arm.name.clone(),
                 dollars: hosted::spent() - before,
@@ -197,45 +204,3 @@ fn resolved(cx: &Context, scope: &Scope, cases: Vec<Case>, skipped: &mut Vec<Str
     let named = cases.into_iter().map(|case| (case.id.clone(), resolve(case)));
     named.filter_map(|(id, case)| case.map_err(|error| skipped.push(format!("question {id}: {error}"))).ok()).collect()
 }
-
-#[derive(Serialize)]
-pub struct Report {
-    questions: usize,
-    arms: Vec<Row>,
-}
-
-#[derive(Serialize)]
-struct Row {
-    arm: String,
-    /// As the vendors counted, for all of its questions.
-    dollars: f64,
-    all: Figures,
-    kinds: BTreeMap<String, Figures>,
-    misses: Vec<String>,
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{}. Means, with 95% intervals:\n", text::count(self.questions, "question"))?;
-        let measures: Vec<_> = self.arms.iter().take(1).flat_map(|row| row.all.measures.keys()).collect();
-        let headings = measures.iter().map(ToString::to_string).chain(["p50 ms".into(), "p95 ms".into()]);
-        let mut table = vec![["arm".into()].into_iter().chain(headings).collect()];
-        for row in &self.arms {
-            let kinds = row.kinds.iter().map(|(kind, figures)| (format!("  {}", text::line(kind, 30)), figures));
-            for (name, figures) in [(text::line(&row.arm, 80), &row.all)].into_iter().chain(kinds) {
-                let means =
-                    measures.iter().map(|it| figures.measures.get(it).map(ToString::to_string).unwrap_or_default());
-                let times = [figures.p50_ms, figures.p95_ms].map(|time| format!("{time:.1}"));
-                table.push([name].into_iter().chain(means).chain(times).collect());
-            }
-        }
-        out.write_str(&text::table(&table))?;
-        for row in self.arms.iter().filter(|row| row.dollars > 0.0) {
-            write!(out, "\n{} cost {}.", row.arm, text::dollars(row.dollars))?;
-        }
-        let missed = self.arms.iter().filter(|row| !row.misses.is_empty());
-        missed.into_iter().try_for_each(|row| writeln!(out, "\nMissed by {}: {}", row.arm, row.misses.join(" ")))
-    }
-}
-
-impl Reply for Report {}

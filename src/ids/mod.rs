@@ -1,67 +1,16 @@
 //! The names by which cards, sessions, turns and agents are known.
 
+mod named;
+
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+pub(crate) use named::named;
+
 use crate::error::{Error, Result, refuse};
-
-/// Declares an enum that is spelt one way in JSON, YAML, SQL and replies, and is read in any case or number.
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident, $noun:literal { $($variants:tt)* }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr, strum::VariantArray)]
-        #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-        pub enum $name { $($variants)* }
-
-        impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.serialize_str(self.into())
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let text = String::deserialize(deserializer)?;
-                let name = text.trim().replace(['_', ' '], "-");
-                name.parse().or_else(|_| name.trim_end_matches(['s', 'S']).parse()).map_err(|_| {
-                    let known = $crate::text::list(<Self as strum::VariantArray>::VARIANTS);
-                    serde::de::Error::custom(format!("`{text}` is not {}; use one of {known}", $noun))
-                })
-            }
-        }
-
-        impl schemars::JsonSchema for $name {
-            fn inline_schema() -> bool {
-                true
-            }
-
-            fn schema_name() -> std::borrow::Cow<'static, str> {
-                stringify!($name).into()
-            }
-
-            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-                schemars::json_schema!({ "type": "string", "enum": <Self as strum::VariantArray>::VARIANTS })
-            }
-        }
-
-        impl rusqlite::ToSql for $name {
-            fn to_sql(&self, to: rusqlite::types::Assign) -> rusqlite::Result<()> {
-                to.assign_transient_text(<&str>::from(self))
-            }
-        }
-
-        impl rusqlite::types::FromSql for $name {
-            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
-                value.as_str()?.parse().map_err(rusqlite::types::FromSqlError::other)
-            }
-        }
-    };
-}
-pub(crate) use named;
 
 named! {
     /// What a card describes.
@@ -153,6 +102,11 @@ impl CardId {
     pub fn server(&self) -> Option<Self> {
         let (server, _) = self.name.split_once('/').filter(|_| self.kind == Kind::Tool)?;
         Some(Self::new(Kind::Server, server))
+    }
+
+    /// The server that it is, or that it belongs to.
+    pub fn serving(&self) -> Option<Self> {
+        if self.kind == Kind::Server { Some(self.clone()) } else { self.server() }
     }
 
     /// This server's tool of that name.
@@ -255,6 +209,11 @@ impl Serialize for Id {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
+}
+
+/// A version 7 UUID, which begins with the time at which it was made.
+pub fn is_timed(id: &str) -> bool {
+    id.len() == 36 && id.as_bytes()[14] == b'7'
 }
 
 /// `name` as a part of an id: one word that can be typed, and pasted into a shell or a glob.
