@@ -7,6 +7,7 @@ use rusqlite::Connection;
 use super::crawl::Crawl;
 use super::server::Server;
 use super::{Card, Entry, Manifest};
+use crate::downstream::Ban;
 use crate::error::Result;
 use crate::ids::{CardId, Client};
 use crate::store::database::Sql;
@@ -29,8 +30,8 @@ pub struct Definitions {
     pub id: CardId,
     pub(super) key: String,
     pub all: Vec<Definition>,
-    /// Patterns of tool names that a client denies outside the server's own entry.
-    pub(super) denied: Vec<String>,
+    /// What clients deny outside the server's own entry.
+    pub(super) denied: Vec<Ban>,
     /// What these were read from.
     pub files: Vec<(PathBuf, Stamp)>,
 }
@@ -64,7 +65,7 @@ impl<'a> Survey<'a> {
             {
                 server.is_off |= switched_off
                     .clone()
-                    .any(|(client, name)| *name == server.name && asset.card.clients.contains(client));
+                    .any(|(client, name)| server.switches().contains(name) && asset.card.clients.contains(client));
                 let inside = source.strip_prefix("./").zip(self.top);
                 let file = inside.map_or_else(|| self.machine.expand(source), |(inside, top)| top.join(inside));
                 all.push(Definition {
@@ -87,7 +88,7 @@ impl<'a> Survey<'a> {
             }));
         }
         let denials = self.crawls.iter().flat_map(|crawl| &crawl.denials);
-        let denied = denials.flat_map(|denial| all.iter().filter_map(|it| denial.tools_of(&it.server.name))).collect();
+        let denied = denials.flat_map(|denial| all.iter().filter_map(|it| denial.of(&it.server))).collect();
         let matters =
             |crawl: &Crawl, path: &PathBuf| crawl.policy_files.contains(path) || all.iter().any(|it| it.file == *path);
         let inputs =

@@ -1,21 +1,21 @@
 //! The way from a server's definitions to a launch: which of them, in what folder, and with what environment.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::Path;
-use std::{env, fs};
 
 use rusqlite::Connection;
 
 use super::clients;
 use super::definition::{Definition, Definitions};
-use super::server::Server;
+use super::server::{Plugin, Server};
 use super::variables::{Expander, Syntax};
-use crate::downstream::{Endpoint, Exclusions, Launch};
+use crate::downstream::{Ban, Endpoint, Exclusions, Launch};
 use crate::error::{Error, Result, refuse};
 use crate::ids::Client;
 use crate::redact::Redactor;
 use crate::settings::Timeouts;
-use crate::store::{Machine, Stamp};
+use crate::store::Machine;
 
 /// The gateway's own keys, which no server inherits.
 const WITHHELD_VARIABLES: &[&str] =
@@ -41,6 +41,27 @@ const BASIC_VARIABLES: &[&str] = &[
     "COMSPEC",
     "PATHEXT",
 ];
+
+/// How much of a client's environment its servers get.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Inheritance {
+    All,
+    AllButSecrets,
+    Basic,
+}
+
+impl Inheritance {
+    fn passes(self, name: &str, value: &str, redactor: &Redactor) -> bool {
+        const CUES: &[&str] = &["TOKEN", "SECRET", "PASSW", "KEY", "AUTH", "CRED", "PRIVATE", "CERT", "DATABASE_URL"];
+        let name = &*name.to_uppercase();
+        match self {
+            _ if WITHHELD_VARIABLES.contains(&name) => false,
+            Self::All => true,
+            Self::AllButSecrets => CUES.iter().all(|cue| !name.contains(cue)) && redactor.redact(value) == value,
+            Self::Basic => BASIC_VARIABLES.contains(&name),
+        }
+    }
+}
 
 /// What a launch takes from the caller.
 pub struct Surroundings<'a> {
@@ -78,11 +99,13 @@ impl Definitions {
         // `python -m` and `npx` run what they find in their folder, so a probe keeps a user's server out of a repository.
         let is_at_work = definition.project.is_some() || around.is_proxied && client != Some(Client::ClaudeDesktop);
         let around = &Surroundings { folder: if is_at_work { around.folder } else { &around.machine.home }, ..*around };
-        let endpoint = endpoint(server, &mut expander, layout.is_none_or(|it| it.passes_environment), around);
+        let endpoint = endpoint(server, &mut expander, layout.map_or(Inheritance::All, |it| it.inheritance), around);
         let endpoint =
             endpoint.map_err(|cause| Error::Refused(format!("{id} cannot be started by the gateway: {cause}.")))?;
 
-        let never = self.all.iter().flat_map(|it| &it.server.never).chain(&self.denied).cloned().collect();
+        let never =
+            self.all.iter().flat_map(|it| &it.server.never).map(|tools| Ban { tools: tools.clone(), but: Vec::new() });
+        let never = never.chain(self.denied.iter().cloned()).collect();
         let exclusions = Exclusions { never, only: self.all.iter().filter_map(|it| it.server.only.clone()).collect() };
         let secrets = server.secrets(&expander.values);
         let Expander { unset, files, .. } = expander;
@@ -103,7 +126,7 @@ impl Definitions {
 fn endpoint(
     server: &Server,
     expander: &mut Expander,
-    inherits: bool,
+    inheritance: Inheritance,
     around: &Surroundings,
 ) -> Result<Endpoint, String> {
     if let Some(url) = &server.url {
@@ -113,20 +136,21 @@ fn endpoint(
             is_sse: server.is_sse,
         });
     }
-    let is_inherited = |name: &str| {
-        if inherits { !WITHHELD_VARIABLES.contains(&name) } else { BASIC_VARIABLES.contains(&&*name.to_uppercase()) }
-    };
     let own = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let mut env: BTreeMap<_, _> = own.filter(|(name, _)| is_inherited(name)).collect();
+    let mut env: BTreeMap<_, _> =
+        own.filter(|(name, value)| inheritance.passes(name, value, around.redactor)).collect();
     let place = |path: String| around.folder.join(around.machine.expand(&path));
     if let Some(file) = &server.env_file {
         let file = place(expander.expand(file)?);
-        expander.files.push((file.clone(), Stamp::at(&file)));
-        let text = fs::read(&file).map_err(|cause| format!("{}: {cause}", file.display()))?;
-        for pair in dotenvy::from_read_iter(&text[..]) {
-            let (name, value) = pair.map_err(|_| format!("{} has a line that is not NAME=value", file.display()))?;
-            expander.values.push(value.clone());
-            env.insert(name, value);
+        env.extend(expander.read(&file)?.ok_or(format!("{} is missing", file.display()))?);
+    }
+    if let Some(Plugin { folder, data, .. }) = &server.plugin {
+        env.extend(
+            server.variable_files.first().map(|own| expander.read(own)).transpose()?.into_iter().flatten().flatten(),
+        );
+        if let Some(data) = data {
+            let folders = [("CLAUDE_PLUGIN_ROOT", folder), ("CLAUDE_PLUGIN_DATA", data)];
+            env.extend(folders.map(|(name, folder)| (name.into(), folder.to_string_lossy().into())));
         }
     }
     env.extend(expander.table(&server.env)?);
@@ -139,5 +163,10 @@ fn endpoint(
         command = words;
     }
     let cwd = server.cwd.as_ref().map(|cwd| expander.expand(cwd)).transpose()?;
-    Ok(Endpoint::Process { command, env, cwd: cwd.map_or(around.folder.into(), place) })
+    let start = server.plugin.as_ref().map_or(around.folder, |plugin| &plugin.folder);
+    Ok(Endpoint::Process {
+        command,
+        env,
+        cwd: cwd.map_or(around.folder.into(), |cwd| start.join(around.machine.expand(&cwd))),
+    })
 }

@@ -72,8 +72,9 @@ pub fn forget(db: &Connection, scope: &str) -> Result<()> {
 /// The same for a card's id as for any client's spelling of it. To Claude Code, a command is a skill.
 pub fn key(id: &CardId) -> String {
     let kind = if id.kind == Kind::Command { Kind::Skill } else { id.kind };
-    let parts =
-        id.name.split('/').map(|part| part.rsplit(':').next().unwrap_or(part).split('@').next().unwrap_or(part));
+    // Claude Code calls a plugin's server `plugin_PLUGIN_SERVER`.
+    let name = id.name.strip_prefix("plugin_").and_then(|rest| rest.split_once('_')).map_or(&*id.name, |(_, own)| own);
+    let parts = name.split('/').map(|part| part.rsplit(':').next().unwrap_or(part).split('@').next().unwrap_or(part));
     let parts: Vec<_> = parts.map(|part| part.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase()).collect();
     format!("{kind}:{}", parts.join("/"))
 }
@@ -143,6 +144,12 @@ impl Usage {
     /// `None` if it was never used.
     pub fn of(&self, id: &CardId) -> Option<&Tally> {
         self.tallies.get(&key(id)).filter(|tally| tally.uses > 0)
+    }
+
+    /// Some clients join a server's name to a tool's with `_`, and it is then a guess where the first ends.
+    pub fn may_have_used(&self, server: &CardId) -> bool {
+        let start = key(&server.tool("")).replace('/', "");
+        self.tallies.iter().any(|(key, tally)| tally.uses > 0 && key.replace('/', "").starts_with(&start))
     }
 
     /// What to multiply a card's score by: more the more it has worked, and less if it mostly fails.

@@ -21,7 +21,7 @@ pub enum Syntax {
     None,
     /// `${NAME}` and `${NAME:-default}`. One that is unset stays as it is.
     Braces,
-    /// The same and `$NAME`, with nothing for one that is unset.
+    /// The same and `$NAME`. In a variable or a header, one that is unset is nothing.
     Shell,
     /// `${env:NAME}`, `${file:PATH}`, `${userHome}` and `${workspaceFolder}`.
     Editor,
@@ -66,21 +66,38 @@ impl<'a> Expander<'a> {
                 Some(name) => {
                     expanded.extend(self.variable(name).map(|value| (key.clone(), format!("{scheme}{value}"))))
                 }
-                None => drop(expanded.insert(key.clone(), self.expand(value)?)),
+                None => drop(expanded.insert(key.clone(), self.substitute(value, true)?)),
             }
         }
         Ok(expanded)
     }
 
+    /// The variables in a dotenv file, if it is there. Their values count as secret.
+    pub fn read(&mut self, path: &Path) -> Result<Option<BTreeMap<String, String>>, String> {
+        self.files.push((path.into(), Stamp::at(path)));
+        let Some(text) = file::read_text(path).map_err(|cause| cause.to_string())? else { return Ok(None) };
+        let pairs: Result<BTreeMap<_, _>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
+        let pairs = pairs.map_err(|_| format!("{} has a line that is not NAME=value", path.display()))?;
+        self.values.extend(pairs.values().cloned());
+        Ok(Some(pairs))
+    }
+
     pub fn expand(&mut self, text: &str) -> Result<String, String> {
+        self.substitute(text, false)
+    }
+
+    fn substitute(&mut self, text: &str, is_in_table: bool) -> Result<String, String> {
         let (mut expanded, mut done) = (String::new(), 0);
         for found in CANDIDATE.captures_iter(text) {
             let [braced, bare, plain] = [1, 2, 3].map(|group| found.get(group).map(|inner| inner.as_str()));
             let value = match (self.syntax, braced, bare, plain) {
                 (_, Some(name), ..) if let Some(folder) = self.known_folder(name) => Some(folder),
+                (Syntax::Braces, Some(inner), ..) if inner.starts_with("user_config.") => {
+                    return Err(format!("only its client has the value of `{inner}`"));
+                }
                 (Syntax::Braces, Some(inner), ..) => self.with_default(inner),
                 (Syntax::Shell, Some(inner), ..) | (Syntax::Shell, .., Some(inner)) => {
-                    Some(self.with_default(inner).unwrap_or_default())
+                    self.with_default(inner).or(is_in_table.then(String::new))
                 }
                 (Syntax::Editor, Some(inner), ..) | (Syntax::Bare, _, Some(inner), _) => self.prefixed(inner)?,
                 _ => None,
@@ -94,8 +111,10 @@ impl<'a> Expander<'a> {
     }
 
     fn known_folder(&self, name: &str) -> Option<String> {
-        let folder = match (name, self.syntax) {
-            ("CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath", _) => self.definition.server.plugin.as_deref()?,
+        let plugin = self.definition.server.plugin.as_ref();
+        let folder: &Path = match (name.split(":-").next()?, self.syntax) {
+            ("CLAUDE_PLUGIN_ROOT" | "PLUGIN_ROOT" | "extensionPath", _) => &plugin?.folder,
+            ("CLAUDE_PLUGIN_DATA", _) => plugin?.data.as_deref()?,
             ("CLAUDE_PROJECT_DIR", Syntax::Braces)
             | ("workspaceFolder", Syntax::Editor)
             | ("workspacePath", Syntax::Shell) => self.folder,
@@ -109,10 +128,15 @@ impl<'a> Expander<'a> {
 
     fn with_default(&mut self, inner: &str) -> Option<String> {
         match inner.split_once(":-") {
-            Some((name, default)) if env::var_os(name).is_none_or(|value| value.is_empty()) => Some(default.into()),
+            Some((name, default)) if self.look_up(name).is_none_or(|value| value.is_empty()) => Some(default.into()),
             Some((name, _)) => self.variable(name),
             None => self.variable(inner),
         }
+    }
+
+    fn look_up(&mut self, name: &str) -> Option<String> {
+        let files = &self.definition.server.variable_files;
+        env::var(name).ok().or_else(|| files.iter().find_map(|file| self.read(file).ok()??.remove(name)))
     }
 
     fn prefixed(&mut self, inner: &str) -> Result<Option<String>, String> {
@@ -133,7 +157,7 @@ impl<'a> Expander<'a> {
     }
 
     fn variable(&mut self, name: &str) -> Option<String> {
-        let value = env::var(name).ok();
+        let value = self.look_up(name);
         match &value {
             Some(value) => self.values.push(value.clone()),
             None if !self.unset.iter().any(|known| known == name) => self.unset.push(name.into()),

@@ -47,11 +47,18 @@ pub struct Launch {
     pub timeouts: Timeouts,
 }
 
-/// Patterns of tools that a client excludes; and lists of patterns, each of which a tool has to be on.
+/// The tools that clients exclude; and lists of patterns, each of which a tool has to be on.
 #[derive(PartialEq, Eq)]
 pub struct Exclusions {
-    pub never: Vec<String>,
+    pub never: Vec<Ban>,
     pub only: Vec<Vec<String>>,
+}
+
+/// A pattern of tools, and the patterns of those that the same client lets through after all.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Ban {
+    pub tools: String,
+    pub but: Vec<String>,
 }
 
 impl Launch {
@@ -60,7 +67,8 @@ impl Launch {
             pattern == tool
                 || pattern.contains('*') && Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(tool))
         };
-        !self.exclusions.never.iter().any(fits) && self.exclusions.only.iter().all(|only| only.iter().any(fits))
+        let is_banned = self.exclusions.never.iter().any(|ban| fits(&ban.tools) && !ban.but.iter().any(fits));
+        !is_banned && self.exclusions.only.iter().all(|only| only.iter().any(fits))
     }
 
     /// For errors and standard error, where a server may echo anything that it was given.

@@ -17,7 +17,7 @@ mod tools;
 mod wire;
 
 pub use health::{Health, Snapshot};
-pub use launch::{Endpoint, Exclusions, Launch, MARK, Secret};
+pub use launch::{Ban, Endpoint, Exclusions, Launch, MARK, Secret};
 pub use pool::Pool;
 pub use relay::{Call, Event};
 pub use tools::Tool;

@@ -48,7 +48,9 @@ pub fn run(command: &[OsString]) -> io::Result<u8> {
 #[cfg(not(unix))]
 pub fn run(command: &[OsString]) -> io::Result<u8> {
     let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    Ok(Command::new(program).args(arguments).status()?.code().unwrap_or(1) as u8)
+    // `npx` is a `.cmd`, and by itself Rust looks only for an `.exe`.
+    Ok(Command::new(which::which(program).unwrap_or(program.into())).args(arguments).status()?.code().unwrap_or(1)
+        as u8)
 }
 
 /// A descendant that starts a session of its own, as browsers do, escapes the process group. Linux can hand it to us.

@@ -71,6 +71,11 @@ impl<'a> Recorder<'a> {
         self.say(key, if self.session.parent.is_some() { Role::Task } else { Role::User }, words);
     }
 
+    /// What the user chose in a form, each answer with its question.
+    pub fn answers<'t>(&mut self, key: Key, pairs: impl Iterator<Item = (&'t str, Cow<'t, str>)>) {
+        self.prompt(key, &text::list(pairs.map(|(question, answer)| format!("\"{question}\"=\"{answer}\""))));
+    }
+
     /// A summary that took the place of the turns before it.
     pub fn compaction(&mut self, key: Key, summary: &str) {
         self.session.compacted = self.now;

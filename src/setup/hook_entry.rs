@@ -17,6 +17,8 @@ pub fn of(hooks: &Hooks, client: Client, occasion: Occasion, program: &Program) 
     match hooks.style {
         HookStyle::Claude => entry["hooks"] = json!([{ "type": "command", "command": command, "timeout": seconds }]),
         HookStyle::Gemini => {
+            // On Windows it runs them in PowerShell, which takes a quoted word for a string.
+            let command = if cfg!(windows) && command.starts_with('"') { format!("& {command}") } else { command };
             entry["hooks"] = json!([{ "type": "command", "command": command, "timeout": seconds * 1000 }])
         }
         HookStyle::Cursor => (entry["command"], entry["timeout"]) = (command.into(), seconds.into()),

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::catalog::HookStyle;
 use crate::history::caller::Hint;
 use crate::history::patch;
+use crate::history::projects::path;
 use crate::ids::{Client, Occasion};
 use crate::json;
 use crate::operations::{Caller, Gateway, Happening, Hooked, Surface};
@@ -64,7 +65,7 @@ fn answer(occasion: Occasion, home: Option<PathBuf>, caller: Caller) -> Option<(
     };
     let caller = Caller {
         surface: Surface::Hook,
-        cwd: payload.text(&["/cwd", "/workspace_roots/0"]).map_or(caller.cwd.clone(), PathBuf::from),
+        cwd: payload.text(&["/cwd", "/workspace_roots/0"]).map_or(caller.cwd.clone(), |cwd| path::native(cwd).into()),
         session: Hint::Thread(happening.session.clone()),
         ..caller
     };

@@ -158,3 +158,16 @@ fn a_rollout_that_is_archived_compressed_or_continued_stays_one_session() {
     assert_eq!(sandbox.conversation(PARENT), ["user: first", "agent: second", "user: third"]);
     holds!(sandbox.acg("describe session:019f0000"), "session:019f0000-1111-7000 ", &format!("codex resume {PARENT}"); not "archived");
 }
+
+#[test]
+fn the_desktop_apps_wrapper_addresses_and_reviewers_are_understood() {
+    let sandbox = Sandbox::new();
+    let command = json!({ "type": "CommandExecution", "id": "1", "command": "echo > a.txt", "cwd": "file:///work/my%20shop", "exit_code": 0 });
+    Codex::new("one", json!({ "cwd": "/work/my shop" }))
+        .user("# Files mentioned by the user:\n## My request:\nDraw a zebra")
+        .item(command)
+        .save(&sandbox);
+    Codex::new("two", json!({ "source": { "internal": "guardian" } })).user("Review the zebra").save(&sandbox);
+    assert_eq!(sandbox.conversation("one"), ["user: Draw a zebra", "command echo > a.txt ok 0", "write a.txt ok 0"]);
+    assert_eq!(sandbox.found("zebra"), ["one"]);
+}

@@ -246,16 +246,18 @@ fn cline_and_roo_are_read_with_tools_as_blocks_or_as_xml() {
     let texts = |role: &str, texts: &[&str]| {
         message(role, texts.iter().map(|text| json!({ "type": "text", "text": text })).collect())
     };
+    let failure = json!({ "result": "[Command exited with code 2]\nerror: no ledger", "success": false });
     let messages = [
-        texts("user", &[&format!("<user_input mode=\"act\">{ASKED}</user_input>")]),
+        texts(
+            "user",
+            &[&format!("<user_input mode=\"act\"><mode_notice>Now acting</mode_notice>{ASKED}</user_input>")],
+        ),
+        texts("user", &["[SYSTEM] Go on"]),
         message(
             "assistant",
             json!([{ "type": "tool_use", "id": "1", "name": "run_commands", "input": { "commands": ["make test"] } }]),
         ),
-        message(
-            "user",
-            json!([{ "type": "tool_result", "tool_use_id": "1", "content": "error: no ledger\nExit code: 2" }]),
-        ),
+        message("user", json!([{ "type": "tool_result", "tool_use_id": "1", "content": [failure] }])),
         message("assistant", json!([{ "type": "tool_use", "id": "2", "name": "editor", "input": { "path": FILE } }])),
         message("user", json!([{ "type": "tool_result", "tool_use_id": "2", "content": "Done" }])),
         texts("assistant", &[ANSWER]),
@@ -423,4 +425,33 @@ fn each_kind_of_trajectory_is_recognised_in_a_named_folder() {
     let rows =
         ["acme__shop-12", "acme__blog-3", "acme__blog-3"].map(|id| json!({ "instance_id": id, "messages": messages }));
     assert_eq!(read("gym.jsonl", jsonl(&rows)), STORY[..3]);
+}
+
+#[test]
+fn answers_to_questions_and_uses_of_servers_are_kept() {
+    let asked = json!({ "questions": [{ "question": "Which queue?" }] });
+    let result = json!([{ "functionResponse": { "response": { "output": r#"{"answers": {"0": "Redis"}}"# } } }]);
+    let call = json!({ "name": "ask_user", "args": asked, "status": "success", "result": result });
+    let sandbox = home_with(
+        ".gemini/tmp/p/chats/gem.jsonl",
+        jsonl(&[json!({ "id": "1", "type": "gemini", "toolCalls": [call] })]),
+    );
+    assert_eq!(sandbox.conversation("gem"), [r#"user: "Which queue?"="Redis""#]);
+
+    let block = |role: &str, block: Value| json!({ "role": role, "content": [block] });
+    let messages = [
+        block(
+            "assistant",
+            json!({ "type": "tool_use", "id": "1", "name": "ask_question", "input": { "question": "Which?" } }),
+        ),
+        block("user", json!({ "type": "tool_result", "tool_use_id": "1", "content": "Redis" })),
+        block("assistant", json!({ "type": "tool_use", "id": "2", "name": "docs__find", "input": {} })),
+    ];
+    sandbox.write(".cline/data/sessions/k1/k1.messages.json", json!({ "messages": messages }).to_string());
+    assert_eq!(sandbox.conversation("k1"), ["agent: Which?", "user: Redis"]);
+
+    let tool = json!({ "type": "tool", "tool": "my_db_query", "state": { "status": "completed" } });
+    Opencode::new(&sandbox).session("ses_1", "/work/shop").part("ses_1", "assistant", tool);
+    sandbox.write(".config/opencode/opencode.json", r#"{"mcp": {"my_db": {"command": ["db"]}}}"#);
+    holds!(sandbox.acg("stats"), "tool:docs/find"; not "Never used");
 }

@@ -26,6 +26,7 @@ mod manifest;
 mod mcp;
 mod meaning;
 mod oauth;
+mod plugins;
 mod privacy;
 mod probing;
 mod profiles;

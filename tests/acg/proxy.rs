@@ -156,7 +156,7 @@ fn each_client_has_its_own_variables_read_at_call_time_and_no_child_gets_the_gat
         ("claude", "* $V d ${env:V} {env:V}"),
         ("codex", "${V} $V ${U:-d} ${env:V} {env:V}"),
         ("cursor", "${V} $V ${U:-d} * {env:V}"),
-        ("gemini", "* * d  {env:V}"),
+        ("gemini", "* * d ${env:V} {env:V}"),
         ("opencode", "$V *"),
     ] {
         let about = about(&mut server, name);

@@ -101,3 +101,24 @@ fn a_missing_or_refused_key_is_reported() {
     sandbox.acg("sync");
     holds!(sandbox.acg("sources"), "401");
 }
+
+#[test]
+fn a_cursor_that_counts_pages_is_followed_to_the_end() {
+    let address = http::serve(|request| {
+        let page = request.field("cursor").parse::<usize>().unwrap_or(1).max(1);
+        let messages =
+            (0..250).map(|n| json!({ "uuid": n.to_string(), "role": "user", "content": format!("Note {n}") }));
+        Response::json(
+            200,
+            match request.target.contains("messages") {
+                true => {
+                    json!({ "messages": messages.skip((page - 1) * 100).take(100).collect::<Value>(), "total_count": 250 })
+                }
+                false => json!({ "threads": [{ "thread_id": "t1" }], "total_count": 1 }),
+            },
+        )
+    });
+    let sandbox = Sandbox::new().with("ZEP_API_KEY", "the-key");
+    sandbox.acg(&format!("sources add {address}/api/v2 --harness zep"));
+    assert_eq!(sandbox.json("describe session:t1")["turns"], 250);
+}

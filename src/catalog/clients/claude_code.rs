@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use super::{Layout, lists};
 use crate::catalog::activation::{Registration, Shape};
-use crate::catalog::crawl::{Crawl, Denial};
+use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::server;
+use crate::catalog::server::Plugin;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
 use crate::ids::{Client, Kind, Occasion};
@@ -35,7 +37,7 @@ pub const LAYOUT: Layout = Layout {
         }),
     },
     variables: Syntax::Braces,
-    passes_environment: true,
+    inheritance: Inheritance::All,
     off_switch: OffSwitch::Park,
 };
 
@@ -99,11 +101,17 @@ fn project(crawl: &mut Crawl, top: &Path) {
     if !top.join("CLAUDE.md").exists() {
         crawl.rules(top, &["AGENTS.md"]);
     }
+    let switch = |id: &str| settings.iter().find_map(|settings| settings["enabledPlugins"][id].as_bool());
     for folder in folders(crawl.machine) {
-        plugins(crawl, &folder, |id, install| {
-            let is_on = settings.iter().find_map(|settings| settings["enabledPlugins"][id].as_bool());
-            install["projectPath"].as_str().is_some_and(is_here).then_some(is_on != Some(false))
+        plugins(crawl, &folder, |id, install| match install["projectPath"].as_str() {
+            Some(path) => is_here(path).then_some(switch(id) != Some(false)),
+            None => switch(id).filter(|is_on| *is_on),
         });
+    }
+    let named =
+        settings.iter().filter_map(|settings| settings["enabledPlugins"].as_object()).flat_map(|all| all.keys());
+    for id in named.filter(|id| switch(id) == Some(false)) {
+        crawl.switched_off.push((Client::ClaudeCode, format!("plugin:{}", id.split('@').next().unwrap_or(id))));
     }
 }
 
@@ -111,9 +119,7 @@ fn project(crawl: &mut Crawl, top: &Path) {
 fn settings(crawl: &mut Crawl, file: PathBuf) -> Value {
     let settings = crawl.policy(file).value;
     let rules = server::strings(&settings["permissions"]["deny"]).into_iter();
-    crawl
-        .denials
-        .extend(rules.filter_map(|rule| Some(Denial { pattern: rule.strip_prefix("mcp__")?.into(), separator: "__" })));
+    crawl.deny(rules.filter_map(|rule| Some((rule.strip_prefix("mcp__")?.into(), true))).collect(), "__");
     settings
 }
 
@@ -134,7 +140,9 @@ fn plugins(crawl: &mut Crawl, folder: &Path, state: impl Fn(&str, &Value) -> Opt
             let Some(is_on) = state(id, install) else { continue };
             let copy = PathBuf::from(install["installPath"].as_str().unwrap_or_default());
             let place = if crawl.exists(&copy) { None } else { source_folder(crawl, folder, name, market) };
-            crawl.plugin(name, &place.unwrap_or(copy), is_on);
+            let data =
+                folder.join("plugins/data").join(id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"));
+            crawl.plugin(Plugin { name: name.into(), folder: place.unwrap_or(copy), data: Some(data) }, is_on);
         }
     }
 }

@@ -4,6 +4,7 @@ use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::Client;
@@ -23,7 +24,7 @@ pub const LAYOUT: Layout = Layout {
     },
     wiring: Wiring { programs: &[], instructions: |_, _| Instructions::None, hooks: None },
     variables: Syntax::None,
-    passes_environment: false,
+    inheritance: Inheritance::Basic,
     off_switch: OffSwitch::Park,
 };
 

@@ -4,6 +4,7 @@ use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
@@ -23,7 +24,7 @@ pub const LAYOUT: Layout = Layout {
     },
     wiring: Wiring { programs: &["cline"], instructions, hooks: None },
     variables: Syntax::Editor,
-    passes_environment: false,
+    inheritance: Inheritance::Basic,
     off_switch: OffSwitch::Flag("disabled", true),
 };
 

@@ -4,6 +4,8 @@ use super::Layout;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::{Config, Crawl};
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
+use crate::catalog::server::Plugin;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
 use crate::ids::{Client, Kind};
@@ -32,7 +34,7 @@ pub const LAYOUT: Layout = Layout {
         }),
     },
     variables: Syntax::None,
-    passes_environment: false,
+    inheritance: Inheritance::Basic,
     off_switch: OffSwitch::Flag("enabled", false),
 };
 
@@ -66,7 +68,7 @@ fn user(crawl: &mut Crawl) {
                     .collect()
             };
             if let Some(latest) = versions.into_iter().max_by_key(numbers) {
-                crawl.plugin(name, &latest, plugin["enabled"] != false);
+                crawl.plugin(Plugin { name: name.into(), folder: latest, data: None }, plugin["enabled"] != false);
             }
         }
     }

@@ -4,6 +4,7 @@ use super::Layout;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
 use crate::ids::{Client, Kind, Occasion};
@@ -32,7 +33,7 @@ pub const LAYOUT: Layout = Layout {
         }),
     },
     variables: Syntax::Braces,
-    passes_environment: false,
+    inheritance: Inheritance::Basic,
     off_switch: OffSwitch::Park,
 };
 

@@ -4,6 +4,7 @@ use super::Layout;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
 use crate::ids::{Client, Kind, Occasion};
@@ -37,7 +38,7 @@ pub const LAYOUT: Layout = Layout {
         }),
     },
     variables: Syntax::Editor,
-    passes_environment: true,
+    inheritance: Inheritance::All,
     off_switch: OffSwitch::Park,
 };
 

@@ -19,6 +19,7 @@ use super::crawl::Crawl;
 use super::exclusive::OffSwitch;
 use super::variables::Syntax;
 use super::wiring::Wiring;
+use crate::catalog::launch::Inheritance;
 use crate::ids::Client;
 use crate::store::Machine;
 
@@ -33,8 +34,7 @@ pub struct Layout {
     pub registration: Registration,
     pub wiring: Wiring,
     pub variables: Syntax,
-    /// Its servers inherit its whole environment, and not just the basics.
-    pub passes_environment: bool,
+    pub inheritance: Inheritance,
     pub off_switch: OffSwitch,
 }
 

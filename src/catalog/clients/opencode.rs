@@ -2,8 +2,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
-use crate::catalog::crawl::{Crawl, Denial};
+use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
@@ -25,7 +26,7 @@ pub const LAYOUT: Layout = Layout {
     },
     wiring: Wiring { programs: &["opencode"], instructions, hooks: None },
     variables: Syntax::Bare,
-    passes_environment: true,
+    inheritance: Inheritance::All,
     off_switch: OffSwitch::Flag("enabled", false),
 };
 
@@ -80,8 +81,9 @@ fn assets(crawl: &mut Crawl, folder: &Path) {
 fn configuration(crawl: &mut Crawl, file: &Path) {
     let config = crawl.policy(file.into());
     let rules = ["tools", "permission"].into_iter().flat_map(|key| config[key].as_object().into_iter().flatten());
-    let denied = rules.filter(|(pattern, verdict)| (**verdict == false || **verdict == "deny") && *pattern != "*");
-    crawl.denials.extend(denied.map(|(pattern, _)| Denial { pattern: pattern.clone(), separator: "_" }));
+    let rules = rules.map(|(pattern, verdict)| (pattern.clone(), *verdict == false || *verdict == "deny"));
+    // To deny everything is about OpenCode's own tools.
+    crawl.deny(rules.filter(|(pattern, denies)| !denies || pattern != "*").collect(), "_");
     crawl.servers(&config, &config["mcp"], |_, _, _| {});
     for (kind, key) in [(Kind::Agent, "agent"), (Kind::Command, "command")] {
         for (name, entry) in config[key].as_object().into_iter().flatten().filter(|(_, entry)| entry["disable"] != true)

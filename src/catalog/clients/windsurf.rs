@@ -4,6 +4,7 @@ use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::{Client, Kind};
@@ -23,14 +24,16 @@ pub const LAYOUT: Layout = Layout {
     },
     wiring: Wiring { programs: &["windsurf"], instructions, hooks: None },
     variables: Syntax::Editor,
-    passes_environment: true,
+    inheritance: Inheritance::All,
     off_switch: OffSwitch::Flag("disabled", true),
 };
 
 /// Under its old name and its new one, Devin Desktop.
 fn folders(machine: &Machine) -> Vec<PathBuf> {
     let old = [".codeium/windsurf", ".codeium/windsurf-next"].map(|folder| machine.home.join(folder));
-    old.into_iter().chain(below(machine.folders("XDG_CONFIG_HOME", ".config"), "devin")).collect()
+    let apps =
+        if machine.os == "windows" { machine.app_folders() } else { machine.folders("XDG_CONFIG_HOME", ".config") };
+    old.into_iter().chain(below(apps, "devin")).collect()
 }
 
 fn instructions(_: &Machine, folder: &Path) -> Instructions {

@@ -4,6 +4,7 @@ use super::{Layout, below};
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::Crawl;
 use crate::catalog::exclusive::OffSwitch;
+use crate::catalog::launch::Inheritance;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{Instructions, Wiring};
 use crate::ids::Client;
@@ -27,7 +28,7 @@ pub const LAYOUT: Layout = Layout {
         hooks: None,
     },
     variables: Syntax::None,
-    passes_environment: true,
+    inheritance: Inheritance::All,
     off_switch: OffSwitch::Flag("enabled", false),
 };
 

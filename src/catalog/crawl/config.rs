@@ -37,28 +37,6 @@ impl Config {
     }
 }
 
-/// A client's rule against tools, written as a server's name, a separator and a tool's name, with `*` for any part.
-pub struct Denial {
-    pub pattern: String,
-    pub separator: &'static str,
-}
-
-impl Denial {
-    /// The pattern of the tools of `server` that it denies, if it is about that server.
-    pub fn tools_of(&self, server: &str) -> Option<String> {
-        let server = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-        match self.pattern.strip_prefix(&format!("{server}{}", self.separator)) {
-            Some(tools) => Some(tools.into()),
-            None if self.pattern == server
-                || self.pattern.strip_suffix('*').is_some_and(|start| server.starts_with(start)) =>
-            {
-                Some("*".into())
-            }
-            None => self.pattern.strip_prefix(&format!("*{}", self.separator)).map(str::to_owned),
-        }
-    }
-}
-
 impl Crawl<'_> {
     /// A configuration file that can deny tools.
     pub fn policy(&mut self, path: PathBuf) -> Config {

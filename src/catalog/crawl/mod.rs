@@ -1,6 +1,7 @@
 //! Walks the clients' files and collects assets. It notes every path it looks at, so a change needs only a `stat`.
 
 mod config;
+mod denial;
 mod documents;
 mod own;
 mod plugin;
@@ -12,11 +13,12 @@ use std::{fmt, fs};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-pub use config::{Config, Denial};
+pub use config::Config;
+pub use denial::Denial;
 
 use super::Card;
 use super::clients::LAYOUTS;
-use super::server::Server;
+use super::server::{Plugin, Server};
 use crate::error::Error;
 use crate::ids::{Client, Kind};
 use crate::store::{Machine, Stamp, file};
@@ -55,14 +57,12 @@ pub struct Crawl<'a> {
     project: Option<&'a Path>,
     /// Whose files these are.
     client: Option<Client>,
-    /// Put before names, for what a plugin brings.
-    prefix: String,
-    /// The folder of the plugin being read.
-    plugin: Option<PathBuf>,
+    /// The one being read.
+    plugin: Option<Plugin>,
     /// Skills and other prose are not read.
     is_for_servers: bool,
     pub denials: Vec<Denial>,
-    /// Servers that a client has switched off in this project, wherever they are defined.
+    /// What a client has switched off in this project, wherever it is defined, by one of [`Server::switches`].
     pub switched_off: Vec<(Client, String)>,
     /// The files that may hold denials.
     pub policy_files: Vec<PathBuf>,
@@ -88,22 +88,19 @@ impl<'a> Crawl<'a> {
     }
 
     fn run(machine: &'a Machine, project: Option<&'a Path>, is_for_servers: bool) -> Self {
-        let (prefix, plugin, denials, switched_off, policy_files, assets, problems, inputs, folders) =
-            Default::default();
         let mut crawl = Self {
             machine,
             project,
             client: None,
-            prefix,
-            plugin,
+            plugin: None,
             is_for_servers,
-            denials,
-            switched_off,
-            policy_files,
-            assets,
-            problems,
-            inputs,
-            folders,
+            denials: Vec::new(),
+            switched_off: Vec::new(),
+            policy_files: Vec::new(),
+            assets: Vec::new(),
+            problems: Vec::new(),
+            inputs: BTreeMap::new(),
+            folders: HashMap::default(),
         };
         let mut installed = Vec::new();
         for layout in LAYOUTS {
@@ -203,7 +200,8 @@ impl<'a> Crawl<'a> {
     }
 
     fn card(&self, kind: Kind, name: &str, description: &str, source: &Path) -> Card {
-        let card = Card::new(kind, &format!("{}{name}", self.prefix), description);
+        let name = self.plugin.as_ref().map_or(name.into(), |plugin| format!("{}:{name}", plugin.name));
+        let card = Card::new(kind, &name, description);
         Card { clients: self.client.into_iter().collect(), sources: vec![self.shown(source)], ..card }
     }
 

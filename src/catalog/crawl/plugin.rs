@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Asset, Crawl, documents};
 use crate::catalog::Status;
+use crate::catalog::server::Plugin;
 use crate::ids::Kind;
 
 const MANIFESTS: &[&str] = &[
@@ -16,7 +17,8 @@ const MANIFESTS: &[&str] = &[
 
 impl Crawl<'_> {
     /// The plugin in `folder`. What it brings is named `plugin:asset`, and is left out while the plugin is off.
-    pub fn plugin(&mut self, name: &str, folder: &Path, is_on: bool) {
+    pub fn plugin(&mut self, plugin: Plugin, is_on: bool) {
+        let Plugin { name, folder, .. } = &plugin;
         if !self.note(folder) {
             return self.fault(folder, 1, format!("plugin `{name}` is installed, but its folder is missing"));
         }
@@ -33,7 +35,7 @@ impl Crawl<'_> {
             return;
         }
 
-        (self.prefix, self.plugin) = (format!("{name}:"), Some(folder.into()));
+        self.plugin = Some(Plugin { name: name.into(), ..plugin.clone() });
         // A manifest may name further folders, inside the plugin.
         let folders = |usual: &'static str| {
             let named = crate::catalog::server::strings(&manifest[usual])
@@ -64,13 +66,13 @@ impl Crawl<'_> {
                 |_| false,
             );
         }
-        (self.prefix, self.plugin) = Default::default();
+        self.plugin = None;
     }
 
     /// Each folder in `parent` as a plugin.
     pub fn plugins(&mut self, parent: &Path) {
         for folder in self.list(parent).into_iter().filter(|folder| folder.is_dir()) {
-            self.plugin(&documents::file_name(&folder), &folder, true);
+            self.plugin(Plugin { name: documents::file_name(&folder), folder, data: None }, true);
         }
     }
 

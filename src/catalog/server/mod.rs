@@ -40,8 +40,18 @@ pub struct Server {
     /// The tools that its client allows, if it lists them, and those that it excludes.
     pub only: Option<Vec<String>>,
     pub never: Vec<String>,
-    /// The folder of the plugin that brings it.
-    pub plugin: Option<PathBuf>,
+    /// Files whose variables its client knows, besides the environment's.
+    pub variable_files: Vec<PathBuf>,
+    pub plugin: Option<Plugin>,
+}
+
+/// The plugin or extension that brings a server.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Plugin {
+    pub name: String,
+    pub folder: PathBuf,
+    /// Where Claude Code has it keep what outlasts an update.
+    pub data: Option<PathBuf>,
 }
 
 impl Server {
@@ -55,6 +65,12 @@ impl Server {
         words.find(is_acg).filter(|_| words.any(|word| word == "mcp"))
     }
 
+    /// The names by which it can be switched off: its own, and in a plugin that one's too.
+    pub fn switches(&self) -> Vec<String> {
+        let plugin = self.plugin.iter().map(|plugin| format!("plugin:{}", plugin.name));
+        plugin.flat_map(|plugin| [format!("{plugin}:{}", self.name), plugin]).chain([self.name.clone()]).collect()
+    }
+
     /// The dialects differ in spelling and never in meaning, so one reading takes them all.
     pub fn read(entry: &Value) -> Result<Self, &'static str> {
         if !entry.is_object() {
@@ -65,6 +81,8 @@ impl Server {
             [&entry["transport"], &entry["command"]].into_iter().find(|inner| inner.is_object()).unwrap_or(entry);
         let first =
             |keys: &[&str]| keys.iter().map(|key| &inner[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null);
+        let listed = entry["env_vars"].as_array().into_iter().flatten();
+        let passed: Vec<_> = listed.filter_map(|variable| scalar(variable.get("name").unwrap_or(variable))).collect();
         let mut server = Self {
             command: [strings(first(&["command", "path"])), strings(&inner["args"])].concat(),
             env: table(first(&["env", "environment"])),
@@ -75,7 +93,7 @@ impl Server {
             description: entry["description"].as_str().map(str::to_owned),
             cwd: inner["cwd"].as_str().map(str::to_owned),
             env_file: inner["envFile"].as_str().map(str::to_owned),
-            passed: [strings(&entry["env_vars"]), table(&entry["env_http_headers"]).into_keys().collect()].concat(),
+            passed: [passed.clone(), table(&entry["env_http_headers"]).into_keys().collect()].concat(),
             only: ["enabled_tools", "includeTools", "tools"]
                 .iter()
                 .map(|key| &entry[key])
@@ -89,7 +107,7 @@ impl Server {
         };
         // Codex names variables where the others write them in.
         let reference = |name: &str| format!("${{{name}}}");
-        server.env.extend(strings(&entry["env_vars"]).into_iter().map(|name| (name.clone(), reference(&name))));
+        server.env.extend(passed.into_iter().map(|name| (name.clone(), reference(&name))));
         server
             .headers
             .extend(table(&entry["env_http_headers"]).into_iter().map(|(header, name)| (header, reference(&name))));

@@ -1,6 +1,6 @@
 //! The form of a server's definition that is safe to show.
 
-use super::{Server, variable_name};
+use super::{Plugin, Server, variable_name};
 use crate::downstream::Secret;
 use crate::redact::looks_generated;
 use crate::text;
@@ -29,7 +29,7 @@ impl Server {
 
     /// `word` with its plugin's folder spelt out, since other clients do not know it.
     fn in_plugin(&self, word: &str) -> String {
-        let Some(folder) = &self.plugin else { return word.into() };
+        let Some(Plugin { folder, .. }) = &self.plugin else { return word.into() };
         ["${CLAUDE_PLUGIN_ROOT}", "${extensionPath}"]
             .iter()
             .fold(word.into(), |word: String, name| word.replace(name, &folder.to_string_lossy()))

@@ -1,5 +1,7 @@
 //! Paths as transcripts record them. They may come from another system, so they are strings with forward slashes.
 
+use percent_encoding::percent_decode_str;
+
 /// `path` made absolute against `base`, without `.` and `..`.
 pub fn join(base: &str, path: &str) -> String {
     let is_absolute = path.starts_with(['/', '\\']) || path.as_bytes().get(1) == Some(&b':');
@@ -42,4 +44,18 @@ pub fn below<'p>(folder: &str, path: &'p str) -> Option<&'p str> {
 /// Whether `tail` is the last parts of `path`.
 pub fn ends_with(path: &str, tail: &str) -> bool {
     join("", path).strip_suffix(tail).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+}
+
+/// The path in a `file:` or `vscode-remote:` address.
+pub fn in_uri(uri: &str) -> Option<String> {
+    let (_, rest) = uri.split_once("://")?;
+    Some(native(&percent_decode_str(&rest[rest.find('/')?..]).decode_utf8_lossy()))
+}
+
+/// An address has a slash before a drive, and the drive in lower case.
+pub fn native(path: &str) -> String {
+    match path.as_bytes() {
+        [b'/', drive, b':', ..] => format!("{}{}", drive.to_ascii_uppercase() as char, &path[2..]),
+        _ => path.into(),
+    }
 }

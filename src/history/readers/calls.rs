@@ -21,6 +21,7 @@ const EDITORS: &str = "edit multiedit write create replace delete editor fileedi
     insertcontent createfile applypatch patch";
 const DELEGATES: &str = "task invokeagent delegatetoagent spawnagent";
 const SKILLS: &str = "skill activateskill useskill";
+const QUESTIONS: &str = "askquestion";
 const SERVERS: &str = "usemcptool callmcptool";
 
 const PATH: &[&str] = &["file_path", "filePath", "path", "target_file", "targetFile", "relativeWorkspacePath"];
@@ -43,6 +44,7 @@ enum Awaited {
     Outcome,
     Output,
     Report,
+    Answer,
 }
 
 /// Those that have begun, by the harness's id for each.
@@ -76,6 +78,7 @@ impl Calls {
         match (awaited, ending.outcome) {
             (_, Outcome::Denied) => {}
             (Awaited::Output, outcome) => out.output(key.and("output"), output, outcome),
+            (Awaited::Answer, Outcome::Ok) => out.prompt(key.and("output"), output),
             (Awaited::Report, Outcome::Ok) => out.say(key.and("output"), Role::Report, output),
             _ => {}
         }
@@ -141,6 +144,13 @@ fn record(key: Key, name: &str, input: &Value, out: &mut Recorder) -> Option<Awa
             format!("{}/{}", named(&["server_name", "server"]), named(&["tool_name", "toolName"])),
             Awaited::Outcome,
         ),
+        _ if name.contains("__") => {
+            (Kind::Tool, name.trim_start_matches("mcp__").replacen("__", "/", 1), Awaited::Outcome)
+        }
+        _ if is_among(QUESTIONS, name) => {
+            out.say(key, Role::Agent, named(&["question"]));
+            return Some(Awaited::Answer);
+        }
         _ => return None,
     };
     out.uses(key, key, kind, &card, Outcome::Unknown);
@@ -172,6 +182,7 @@ fn status(output: &str) -> Option<(i32, &str)> {
         "command \"",
         "<exited with",
         "<shellid:",
+        "[command exited",
         "[command finished",
         "[the command completed",
     ];

@@ -14,7 +14,7 @@ use crate::ids::Harness;
 
 pub const SESSION: Format = Format {
     harness: Harness::Cline,
-    version: 1,
+    version: 2,
     roots: |here| here.relocated("CLINE_SESSION_DATA_DIR").chain(in_data(here, "sessions")).collect(),
     below: &["*"],
     is_transcript: |path| name(path).ends_with(".messages.json"),
@@ -38,11 +38,15 @@ pub const ROO: Format = Format {
 
 const TYPED: &[&str] = &["task", "user_message", "feedback", "answer"];
 const INJECTED: &[&str] =
-    &["environment_details", "explicit_instructions", "file_content", "folder_content", "hook_context"];
-const NOTICES: &[&str] = &["[ERROR]", "[TASK RESUMPTION]", "# task_progress", "# TODO LIST", "\n# "];
+    &["environment_details", "explicit_instructions", "file_content", "folder_content", "hook_context", "mode_notice"];
+const NOTICES: &[&str] = &["[ERROR]", "[SYSTEM]", "[TASK RESUMPTION]", "# task_progress", "# TODO LIST", "\n# "];
 /// Those that speak to the user, and the argument that holds the words.
-const SPEECH: &[(&str, &str)] =
-    &[("attempt_completion", "result"), ("ask_followup_question", "question"), ("plan_mode_respond", "response")];
+const SPEECH: &[(&str, &str)] = &[
+    ("attempt_completion", "result"),
+    ("ask_followup_question", "question"),
+    ("plan_mode_respond", "response"),
+    ("submit_and_exit", "summary"),
+];
 const XML_TOOLS: &str = "execute_command write_to_file replace_in_file apply_diff insert_content search_and_replace \
     use_mcp_tool attempt_completion ask_followup_question plan_mode_respond read_file list_files search_files \
     list_code_definition_names browser_action access_mcp_resource update_todo_list new_task switch_mode";
@@ -120,14 +124,17 @@ fn conversation(facts: SessionFacts, messages: &Value, sink: &mut Sink) -> Falli
                     ("assistant", "tool_use") => {
                         tool(block.text("id"), key, block.text("name"), &block["input"], &mut calls, out)
                     }
-                    ("user", "tool_result") => result(
-                        block.text("tool_use_id"),
-                        key,
-                        &block["content"].prose(),
-                        block["is_error"] == true,
-                        &mut calls,
-                        out,
-                    ),
+                    ("user", "tool_result") => {
+                        let (words, has_failed) = unpacked(&block["content"]);
+                        result(
+                            block.text("tool_use_id"),
+                            key,
+                            &words,
+                            has_failed || block["is_error"] == true,
+                            &mut calls,
+                            out,
+                        );
+                    }
                     ("user", "text") if is_result(words) => {
                         // The result's heading is a block of its own, and its text is the next.
                         let rest: Vec<_> = message.list("content").iter().skip(n + 1).map(Value::prose).collect();
@@ -148,6 +155,17 @@ fn conversation(facts: SessionFacts, messages: &Value, sink: &mut Sink) -> Falli
         }
         Ok(())
     })
+}
+
+/// A result's text, and whether it tells of a failure. Newer versions give a record for each command or edit.
+fn unpacked(content: &Value) -> (String, bool) {
+    let inner = content.unwrapped();
+    let records = inner.as_array().map_or(std::slice::from_ref(&*inner), Vec::as_slice);
+    if !records.iter().any(|record| record["success"].is_boolean()) {
+        return (content.prose().into(), false);
+    }
+    let text = |record: &Value| record.given("result").or(record.given("error"));
+    (records.iter().filter_map(text).collect::<Vec<_>>().join("\n"), records.iter().any(|it| it["success"] == false))
 }
 
 fn is_result(words: &str) -> bool {

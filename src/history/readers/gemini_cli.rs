@@ -18,7 +18,7 @@ use crate::time::Moment;
 
 pub const LOG: Format = Format {
     harness: Harness::GeminiCli,
-    version: 1,
+    version: 2,
     roots,
     below: &["*", "chats", "**"],
     is_transcript: |path| name(path).ends_with(".jsonl"),
@@ -157,6 +157,12 @@ fn message(message: &Value, out: &mut Recorder) {
         let output = markup::inside(&output, "untrusted_context").unwrap_or(&output);
         match tool.strip_prefix("mcp_") {
             Some(served) => out.uses(key, key, Kind::Tool, &served.replacen('_', "/", 1), outcome),
+            None if tool == "ask_user" => {
+                let reply = value::parse(output).unwrap_or_default();
+                let answer = |n: usize| Some(reply["answers"].get(n.to_string())?.prose());
+                let questions = call["args"].list("questions").iter().enumerate();
+                out.answers(key, questions.filter_map(|(n, asked)| Some((asked.text("question"), answer(n)?))));
+            }
             None if tool == "complete_task" => out.say(key, Role::Agent, &call["args"]["result"]["response"].prose()),
             None => Calls::whole(key, tool, &call["args"], outcome, &own_words(output), out),
         }

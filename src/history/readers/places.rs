@@ -3,8 +3,6 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_decode_str;
-
 use super::value::{self, Fields};
 use crate::history::projects::path;
 use crate::store::Machine;
@@ -55,23 +53,9 @@ impl Whereabouts {
     }
 }
 
-/// The path in a `file:` or `vscode-remote:` address.
-pub fn path_in(uri: &str) -> Option<String> {
-    let (_, rest) = uri.split_once("://")?;
-    Some(native(&percent_decode_str(&rest[rest.find('/')?..]).decode_utf8_lossy()))
-}
-
-/// An address has a slash before a drive, and the drive in lower case.
-pub fn native(path: &str) -> String {
-    match path.as_bytes() {
-        [b'/', drive, b':', ..] => format!("{}{}", drive.to_ascii_uppercase() as char, &path[2..]),
-        _ => path.into(),
-    }
-}
-
 /// The project of one of an editor's `workspaceStorage` folders.
 pub fn workspace(storage: &Path) -> Option<String> {
     let about = value::read(&storage.join("workspace.json")).ok()?;
-    let beside = || Some(path_in(about.text("workspace"))?.rsplit_once('/')?.0.to_owned());
-    path_in(about.text("folder")).or_else(beside)
+    let beside = || Some(path::in_uri(about.text("workspace"))?.rsplit_once('/')?.0.to_owned());
+    path::in_uri(about.text("folder")).or_else(beside)
 }

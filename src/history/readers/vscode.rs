@@ -49,7 +49,7 @@ fn read(file: &Path, sink: &mut Sink) -> Fallible {
     let base = || requests.iter().flat_map(|it| it.list("response")).find_map(|item| item["baseUri"].given("path"));
     let facts = SessionFacts {
         native_id: session.given("sessionId").unwrap_or(stem(file).into()),
-        cwd: file.ancestors().nth(2).and_then(places::workspace).or_else(|| base().map(|it| places::native(&it))),
+        cwd: file.ancestors().nth(2).and_then(places::workspace).or_else(|| base().map(|it| path::native(&it))),
         born: session["creationDate"].moment(),
         ..SessionFacts::default()
     };
@@ -123,7 +123,7 @@ fn response(key: Key, items: &[Value], out: &mut Recorder) {
             }
             "textEditGroup" | "notebookEditGroup" => {
                 let (key, new) = (next(1), item["edits"].prose());
-                out.edit(key, key, &places::native(item["uri"].text("path")), Outcome::Ok, ("", &new));
+                out.edit(key, key, &path::native(item["uri"].text("path")), Outcome::Ok, ("", &new));
             }
             "toolInvocationSerialized" if terminal["kind"] == "terminal" || terminal["commandLine"].is_object() => {
                 let command = terminal["commandLine"]

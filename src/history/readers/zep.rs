@@ -112,12 +112,13 @@ impl Zep {
         let mut seen = foldhash::HashSet::default();
         let mut cursor = String::new();
         let (size, noun) = (&*PAGE.to_string(), path[path.len() - 1]);
+        let mut counts_pages = false;
         for number in 1..=MOST_PAGES {
             let number = &*number.to_string();
-            let offset = &*items.len().to_string();
+            let position = &*if counts_pages { items.len() / PAGE + 1 } else { items.len() }.to_string();
             let query = match (self.is_v3, noun) {
                 (true, "threads") => vec![("page_size", size), ("page_number", number)],
-                (true, _) => vec![("limit", size), ("cursor", offset)],
+                (true, _) => vec![("limit", size), ("cursor", position)],
                 (false, _) => vec![("page_size", size), ("order", "asc"), ("cursor", &cursor)],
             };
             let page = self.get(path, &query)?;
@@ -129,9 +130,11 @@ impl Zep {
             } else {
                 cursor.is_empty()
             };
-            if is_last || items.len() == before {
+            if is_last || items.len() == before && (counts_pages || !self.is_v3) {
                 break;
             }
+            // Version 3 does not say whether its cursor counts messages or pages.
+            counts_pages |= items.len() == before;
         }
         Ok(items)
     }

@@ -12,6 +12,16 @@ use crate::ids::{CardId, Client, Harness, Kind};
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;
 
+/// The clients whose histories name the server of each call. Of the others, silence says nothing.
+const TELLING: &[(Client, Harness)] = &[
+    (Client::ClaudeCode, Harness::ClaudeCode),
+    (Client::Codex, Harness::Codex),
+    (Client::GeminiCli, Harness::GeminiCli),
+    (Client::Opencode, Harness::Opencode),
+    (Client::CopilotCli, Harness::CopilotCli),
+    (Client::Cline, Harness::Cline),
+];
+
 /// Sum up this machine: sessions, cards, what is used most, and the MCP servers that cost tokens in every session and
 /// are never used.
 #[derive(Deserialize, JsonSchema)]
@@ -33,13 +43,16 @@ impl Operation for Stats {
         let mut unused = Vec::new();
         for entry in catalog.list(Some(Kind::Server), false)? {
             let is_listed = !matches!(entry.status, Some(Status::Latent | Status::Off | Status::Missing));
-            let Some(mut card) =
-                catalog.card(&entry, &cx.redactor).ok().filter(|_| is_listed && anywhere.of(&entry.id).is_none())
+            let Some(mut card) = catalog
+                .card(&entry, &cx.redactor)
+                .ok()
+                .filter(|_| is_listed && anywhere.of(&entry.id).is_none() && !anywhere.may_have_used(&entry.id))
             else {
                 continue;
             };
-            // Silence says nothing of a client whose history is not read.
-            card.clients.retain(|client| sessions.keys().any(|harness| <&str>::from(harness) == <&str>::from(client)));
+            card.clients.retain(|client| {
+                TELLING.iter().any(|(known, harness)| known == client && sessions.contains_key(harness))
+            });
             if !card.clients.is_empty() {
                 unused.push(Unused { id: entry.id, tokens: card.tokens, clients: card.clients });
             }

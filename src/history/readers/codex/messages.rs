@@ -9,8 +9,8 @@ use crate::history::readers::{Unread, markup};
 use crate::history::recorder::Recorder;
 use crate::time::Moment;
 
-/// What follows this in a prompt is the request. What precedes it was added by an editor.
-const REQUEST: &str = "## My request for Codex:";
+/// What follows one of these in a prompt is the request. What precedes it was added by an editor.
+const REQUEST: &[&str] = &["## My request for Codex:", "## My request:"];
 
 /// Injected blocks that do not open with a tag.
 const INJECTED: &[&str] = &["# AGENTS.md instructions", "Warning: apply_patch was requested"];
@@ -83,7 +83,8 @@ impl Messages {
                 once(Role::Task, markup::inside(text, "input").unwrap_or_default());
             }
             Role::User => {
-                let request = text.split_once(REQUEST).map_or(text, |(_, request)| request);
+                let request =
+                    REQUEST.iter().find_map(|heading| text.split_once(heading)).map_or(text, |(_, request)| request);
                 once(if is_subagent { Role::Task } else { Role::User }, request);
             }
             Role::Agent => {

@@ -19,7 +19,7 @@ use crate::ids::{Harness, is_timed};
 
 pub const FORMAT: Format = Format {
     harness: Harness::Codex,
-    version: 3,
+    version: 4,
     roots,
     below: &["**"],
     is_transcript,
@@ -30,7 +30,7 @@ pub const FORMAT: Format = Format {
 const BOOKKEEPING: &[&str] = &["world_state", "token_usage_record", "inter_agent_communication_metadata"];
 
 /// Threads that Codex runs for itself. They quote another thread.
-const MACHINE_SOURCES: &[&str] = &["guardian", "compact", "memory_consolidation"];
+const MACHINE_SOURCES: &[&str] = &["guardian", "guardian_review", "compact", "memory_consolidation"];
 
 /// A fork's copy of its parent is written in one burst. A pause this long, in milliseconds, means it is over.
 const REPLAY_PAUSE: i64 = 2000;
@@ -75,6 +75,7 @@ struct Header {
     cwd: Option<String>,
     git: Option<Git>,
     source: Value,
+    thread_source: Value,
     history_mode: Option<String>,
     history_base: Option<serde::de::IgnoredAny>,
     subagent_history_start_ordinal: Option<u64>,
@@ -192,10 +193,10 @@ impl Codex {
         let git = header.git.unwrap_or_default();
         out.on_branch(&git.branch.unwrap_or_default());
         let subagent = &header.source["subagent"];
-        let kind = subagent.as_str().or(subagent["other"].as_str()).unwrap_or_default();
+        let kinds = [subagent, &subagent["other"], &header.source["internal"], &header.thread_source];
         let spawner = subagent["thread_spawn"]["parent_thread_id"].as_str().map(str::to_owned);
         let session = &mut out.session;
-        session.machine_made = MACHINE_SOURCES.contains(&kind);
+        session.machine_made = kinds.into_iter().filter_map(Value::as_str).any(|kind| MACHINE_SOURCES.contains(&kind));
         session.parent = header.parent_thread_id.or(spawner);
         session.root = header.session_id.filter(|root| session.parent.is_some() && *root != header.id);
         session.forked_from = header.forked_from_id.filter(|_| session.parent.is_none());

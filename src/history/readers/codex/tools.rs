@@ -209,7 +209,8 @@ impl Calls {
             (Outcome::Denied, _) => Outcome::Denied.into(),
             (outcome, code) => Option::map_or(code, outcome.into(), Ending::exit),
         };
-        let workdir = self.workdir(json::parse_or_default::<Text>(item.cwd).trim_start_matches("file://"));
+        let cwd: Text = json::parse_or_default(item.cwd);
+        let workdir = self.workdir(path::in_uri(&cwd).as_deref().unwrap_or(&cwd));
         out.run(call, call, &command_text(&json::parse_or_default(item.command)), &workdir, ending);
         out.output(call.and("output"), &json::parse_or_default::<Text>(item.aggregated_output), ending.outcome);
         self.awaited.take(id);

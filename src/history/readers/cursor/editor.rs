@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Chat;
 use crate::history::model::{Key, Outcome, SessionFacts};
+use crate::history::projects::path;
 use crate::history::readers::sqlite::{self, Large};
 use crate::history::readers::value::{self, Fields};
 use crate::history::readers::{Fallible, Sink, calls, places};
@@ -59,7 +60,7 @@ impl Large for Editor<'_> {
 
     fn read(&self, chat: &str, mut stamp: Key, sink: &mut Sink) -> Fallible {
         let header = value::parse(self.header(chat)?).unwrap_or_default();
-        let own = header["workspaceIdentifier"]["uri"].given("path").map(|path| places::native(&path));
+        let own = header["workspaceIdentifier"]["uri"].given("path").map(|path| path::native(&path));
         let cwd = own.or_else(|| self.workspaces.get_or_init(|| workspaces(self.path)).get(chat).cloned());
         let born = header["createdAt"].moment();
         let parent = header["subagentInfo"].given("parentComposerId");

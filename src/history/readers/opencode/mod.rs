@@ -10,11 +10,11 @@ use super::value::Fields;
 use super::{Format, Reading, markup, name};
 use crate::history::model::{Key, Outcome, Role};
 use crate::history::recorder::Recorder;
-use crate::ids::Harness;
+use crate::ids::{Harness, Kind};
 
 pub const DATABASE: Format = Format {
     harness: Harness::Opencode,
-    version: 1,
+    version: 2,
     // It follows XDG on every system.
     roots: |here| {
         here.relocated("OPENCODE_DB").chain(here.below("XDG_DATA_HOME", ".local/share", "opencode")).collect()
@@ -86,9 +86,11 @@ fn tool(key: Key, name: &str, state: &Value, out: &mut Recorder) {
     };
     if name == "question" {
         let answered = state["input"].list("questions").iter().zip(about.list("answers"));
-        let pairs: Vec<_> =
-            answered.map(|(asked, answer)| format!("\"{}\"=\"{}\"", asked.text("question"), answer.prose())).collect();
-        return out.prompt(key, &pairs.join(", "));
+        return out.answers(key, answered.map(|(asked, answer)| (asked.text("question"), answer.prose())));
+    }
+    // An MCP tool is `SERVER_TOOL`, and few of its own have that form.
+    if name.contains('_') && !name.starts_with("plan_") && !calls::is_deed(name) {
+        return out.uses(key, key, Kind::Tool, &name.replacen('_', "/", 1), outcome);
     }
     let output = markup::inside(&output, "task_result").unwrap_or(&output);
     Calls::whole(key, name, &state["input"], calls::ending(outcome, &about["exit"]), output, out);
