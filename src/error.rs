@@ -34,7 +34,7 @@ pub enum Error {
     Model(String),
     #[error("the gateway's database failed: {0}")]
     Database(#[from] rusqlite::Error),
-    #[error("the search index failed: {0}")]
+    #[error("the search index failed: {}", plainly(.0))]
     Index(#[from] tantivy::TantivyError),
 }
 
@@ -42,6 +42,12 @@ impl Error {
     pub fn malformed(path: &Path, cause: impl ToString) -> Self {
         Self::Malformed { path: path.to_owned(), cause: cause.to_string() }
     }
+}
+
+/// tantivy prints the errors of files as Rust values.
+fn plainly(error: &tantivy::TantivyError) -> String {
+    let text = error.to_string();
+    if text.contains("StorageFull") { "the disk is full".into() } else { text }
 }
 
 /// Returns [`Error::Refused`] with a formatted message.

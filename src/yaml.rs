@@ -11,16 +11,53 @@ use serde::{Deserialize, Deserializer};
 
 use crate::error::{At, Error, Result};
 
+/// A manifest that switches ten thousand cards is an eighth of this.
+const LARGEST: usize = 4 << 20;
+/// The parser's time grows with the square of the depth of brackets.
+const DEEPEST: usize = 100;
+
 /// A missing file reads as an empty one.
 pub fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
-    match fs::read(path) {
+    match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-        bytes => parse(&encoding_rs::UTF_8.decode(&bytes.at(path)?).0).map_err(|cause| Error::malformed(path, cause)),
+        Ok(it) if !it.is_file() || it.len() > LARGEST as u64 => {
+            Err(Error::malformed(path, "not a regular file of at most 4 MiB"))
+        }
+        _ => parse(&encoding_rs::UTF_8.decode(&fs::read(path).at(path)?).0)
+            .map_err(|cause| Error::malformed(path, cause)),
     }
 }
 
 pub fn parse<T: DeserializeOwned + Default>(text: &str) -> Result<T, serde_yaml::Error> {
+    if let Some(excess) = excess(text) {
+        return Err(de::Error::custom(excess));
+    }
     serde_yaml::from_str::<Option<T>>(text).map(Option::unwrap_or_default)
+}
+
+/// Any repository can bring YAML, and a little of it can ask for gigabytes.
+fn excess(text: &str) -> Option<&'static str> {
+    let mut depth = 0_usize;
+    let mut is_too_deep = |byte| {
+        depth = if b"[{".contains(&byte) { depth + 1 } else { depth.saturating_sub(b"]}".contains(&byte).into()) };
+        depth > DEEPEST
+    };
+    let outgrows = || {
+        // As YAML again, since JSON would stop early at a key that is no string.
+        let mut room = vec![0; LARGEST];
+        let mut left = &mut room[..];
+        let _ = serde_transcode::transcode(
+            serde_yaml::Deserializer::from_str(text),
+            &mut serde_yaml::Serializer::new(&mut left),
+        );
+        left.is_empty()
+    };
+    match text {
+        _ if text.len() > LARGEST => Some("it is over 4 MiB"),
+        _ if text.bytes().any(&mut is_too_deep) => Some("its brackets are over 100 deep"),
+        _ if text.contains('&') && text.contains('*') && outgrows() => Some("its aliases make it over 4 MiB"),
+        _ => None,
+    }
 }
 
 /// For a key that may be left with nothing under it.

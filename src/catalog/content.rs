@@ -13,7 +13,6 @@ use crate::{ids, text};
 
 /// Past this, a listing is no use to anyone, and a subfolder should be asked for.
 const MOST_LISTED: usize = 5000;
-const LARGEST_FILE: u64 = 16 << 20;
 
 pub struct Section {
     pub title: String,
@@ -74,8 +73,8 @@ pub fn body(path: &Path) -> Result<String> {
 
 pub fn read(path: &Path) -> Result<String> {
     let length = fs::metadata(path).at(path)?.len();
-    if length > LARGEST_FILE {
-        refuse!("{} is larger than the {} MiB that load reads.", path.display(), LARGEST_FILE >> 20);
+    if length > file::DOCUMENT {
+        refuse!("{} is larger than the {} MiB that load reads.", path.display(), file::DOCUMENT >> 20);
     }
     let text = file::read_text(path)?.unwrap_or_default();
     if text.contains('\0') {

@@ -244,7 +244,8 @@ impl Refresher<'_> {
 
 /// People paste secrets into notes too.
 pub(super) fn read(path: &Path, redactor: &Redactor) -> Result<Card, super::front_matter::Fault> {
-    let text = file::read_text(path).map_err(|error| (1, error.to_string()))?.unwrap_or_default();
+    let text =
+        file::read_text_within(path, file::DOCUMENT).map_err(|error| (1, error.to_string()))?.unwrap_or_default();
     let card = Card::parse(&text, path).map_err(|(line, cause)| (line, redactor.redact(&cause).into()))?;
     let [description, body, notes] =
         [&card.description, &card.body, &card.notes].map(|text| redactor.redact(text).into());

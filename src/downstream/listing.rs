@@ -37,8 +37,10 @@ pub async fn entries(peer: &Peer<RoleClient>, kind: &str, warnings: &mut Vec<Str
         }
         bytes += listed.iter().map(|entry| entry.to_string().len()).sum::<usize>();
         entries.extend(listed);
-        let Some(cursor) = cursor else { return Ok(entries) };
-        params = json!({ "cursor": cursor });
+        match cursor {
+            None if entries.len() <= MOST_ENTRIES => return Ok(entries),
+            _ => params = json!({ "cursor": cursor }),
+        }
     }
     Err(format!(
         "its list of {kind} does not end within {MOST_PAGES} pages, {MOST_ENTRIES} entries or {} MiB",

@@ -7,12 +7,12 @@ use rusqlite::Connection;
 use super::archive::{Packed, Unpacked, write};
 use super::projects::Projects;
 use super::{decisions, embedding, index};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json;
 use crate::redact::{Forgotten, Redactor};
 use crate::settings::Settings;
 use crate::store::database::{self, Json, Sql};
-use crate::store::{Home, Lock, Machine};
+use crate::store::{Home, Lock, Machine, bundle, file};
 
 /// Set in the transaction that deletes, and cleared once the bytes are gone, so that a crash between leaves none.
 const UNSCRUBBED: &str = "unscrubbed";
@@ -44,7 +44,7 @@ pub fn sessions(db: &Connection, home: &Home, rows: &[i64]) -> Result<usize> {
     let turns = delete(db, &rows)?;
     db.run("DELETE FROM places WHERE id NOT IN (SELECT place FROM sessions WHERE place IS NOT NULL)", [])?;
     transaction.commit()?;
-    finish(db, home, &lock)?;
+    finish(db, home, &lock).map_err(unfinished)?;
     Ok(turns)
 }
 
@@ -58,8 +58,12 @@ pub fn string(db: &Connection, home: &Home, settings: &Settings, secret: &str) -
     let changed = redact_again(db, &redactor, |text| redactor.redact_with_remains(text, secret))?;
     leave_nothing(db)?;
     transaction.commit()?;
-    finish(db, home, &lock)?;
+    finish(db, home, &lock).map_err(unfinished)?;
     Ok(changed)
+}
+
+fn unfinished(error: Error) -> Error {
+    Error::Refused(format!("It can no longer be found, but its bytes stay on disk until `acg sync` succeeds: {error}"))
 }
 
 /// Whether the archive was written under other rules than today's, or a removal was interrupted.
@@ -107,6 +111,7 @@ pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
         return index::update(db, home, lock);
     }
     index::remove_other_versions(home)?;
+    file::remove(&bundle::scratch(home))?;
     embedding::sum_up_all(db)?;
     index::update(db, home, lock)?;
     database::scrub(db)?;

@@ -113,10 +113,11 @@ fn gist(command: &str) -> Vec<Vec<&str>> {
     words.map(|words| words.take(3).collect()).filter(is_work).collect()
 }
 
-/// `cargo test` runs all that `cargo test tax` does.
+/// `cargo test` runs all that `cargo test tax` does, and so it does with a wrapper such as `sudo` put on or taken off.
 fn is_same(failed: &[Vec<&str>], later: &[Vec<&str>]) -> bool {
-    !failed.is_empty()
-        && failed
-            .iter()
-            .all(|part| later.iter().any(|again| part.starts_with(again) && again.len() >= part.len().min(2)))
+    let unwraps = |wrapped: &[&str], bare: &[&str]| wrapped.len() == 3 && bare.starts_with(&wrapped[1..]);
+    let reruns = |part: &[&str], again: &[&str]| {
+        part.starts_with(again) && again.len() >= part.len().min(2) || unwraps(part, again) || unwraps(again, part)
+    };
+    !failed.is_empty() && failed.iter().all(|part| later.iter().any(|again| reruns(part, again)))
 }

@@ -16,6 +16,8 @@ use crate::time::Moment;
 const KEPT: u32 = 1000;
 /// The waits between tries are 1, 10, 100, 1,000 and 10,000 seconds.
 const TRIES: u32 = 6;
+/// One that is due later than this from now was put off by a clock that has since been set back.
+const LONGEST_WAIT: i64 = 100 * 10_i64.pow(TRIES - 1);
 
 #[derive(Serialize)]
 pub struct Subscription {
@@ -61,8 +63,8 @@ impl Subscription {
     /// The rows of the matches and of their turns, newest first. With `is_due`, only those to be sent now.
     pub fn matches(&self, db: &Connection, is_due: bool) -> Result<Vec<(i64, Option<i64>)>> {
         let sql = "SELECT m.id, t.id FROM matches m LEFT JOIN turns t ON t.key = m.turn
-                   WHERE subscription = ? AND (NOT ? OR due <= ?) ORDER BY m.id DESC";
-        db.all(sql, (self.id, is_due, Moment::now()), |row| row.try_into())
+                   WHERE subscription = ? AND (NOT ? OR due - ? NOT BETWEEN 1 AND ?) ORDER BY m.id DESC";
+        db.all(sql, (self.id, is_due, Moment::now(), LONGEST_WAIT), |row| row.try_into())
     }
 
     /// How many wait to be sent, and why the last try failed if it did.
@@ -76,7 +78,7 @@ impl Subscription {
 
 /// When the next match is to be sent.
 pub fn next_due(db: &Connection) -> Result<Option<Moment>> {
-    db.value("SELECT min(due) FROM matches WHERE due IS NOT NULL", [])
+    db.value("SELECT min(iif(due - ? > ?, 0, due)) FROM matches WHERE due IS NOT NULL", (Moment::now(), LONGEST_WAIT))
 }
 
 pub fn note_try(db: &Connection, row: i64, error: Option<&str>) -> Result<()> {

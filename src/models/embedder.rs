@@ -10,6 +10,7 @@ use super::hosted::Service;
 use super::{Encoder, Model, Pace, Vector};
 use crate::crypto;
 use crate::error::Result;
+use crate::store::database;
 use crate::store::database::Sql;
 
 /// For one batch, with its retries.
@@ -76,15 +77,11 @@ impl Embedder {
             return Ok(known);
         }
         let vector = service.embed(&[vec![text]], true, model.map(|model| model.width), until)?.remove(0);
-        // A home that cannot be written still answers.
-        let _ = db.run("INSERT OR IGNORE INTO query_vectors VALUES (NULL, ?, ?, ?)", (key.0, key.1, &vector)).and_then(
-            |_| {
-                db.run(
-                    "DELETE FROM query_vectors WHERE id <= (SELECT max(id) FROM query_vectors) - ?",
-                    [QUESTIONS_KEPT],
-                )
-            },
-        );
+        // A home that cannot be written, or is busy, still answers.
+        let _ = database::with_patience(db, Duration::from_millis(50), || {
+            db.run("INSERT OR IGNORE INTO query_vectors VALUES (NULL, ?, ?, ?)", (key.0, key.1, &vector))?;
+            db.run("DELETE FROM query_vectors WHERE id <= (SELECT max(id) FROM query_vectors) - ?", [QUESTIONS_KEPT])
+        });
         Ok(vector)
     }
 }

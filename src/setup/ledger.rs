@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::edit::Slot;
 use crate::error::{Error, Result};
 use crate::ids::Client;
-use crate::store::{Home, Lock, file};
+use crate::store::{Home, Lock, Machine, file};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +47,8 @@ pub struct Ledger {
     pub is_proactive: bool,
     /// Clients that the user wants left alone.
     pub skipped: BTreeSet<Client>,
+    /// The user's home folder, if the gateway's is in its usual place there. The two are then moved or copied together.
+    user_home: Option<PathBuf>,
 }
 
 impl Ledger {
@@ -58,7 +60,23 @@ impl Ledger {
     pub fn read(home: &Home) -> Result<Self> {
         let path = &Self::path(home);
         let parse = |text: String| serde_json::from_str(&text).map_err(|cause| Error::malformed(path, cause));
-        file::read_text(path)?.map_or(Ok(Self::default()), parse)
+        let mut ledger: Self = file::read_text(path)?.map_or(Ok(Self::default()), parse)?;
+        ledger.settle_in(home)?;
+        Ok(ledger)
+    }
+
+    fn settle_in(&mut self, home: &Home) -> Result<()> {
+        let now = Some(Machine::user_home()?).filter(|user_home| Home::usual(user_home) == home.root());
+        if let Some((old, new)) = std::mem::replace(&mut self.user_home, now.clone()).zip(now) {
+            let moved = |path: &PathBuf| path.strip_prefix(&old).map_or(path.clone(), |rest| new.join(rest));
+            for addition in &mut self.additions {
+                addition.file = moved(&addition.file);
+            }
+            self.containers = self.containers.iter().map(|(file, keys)| (moved(file), keys.clone())).collect();
+            self.paths = self.paths.iter().map(moved).collect();
+            self.git_hooks = self.git_hooks.iter().map(moved).collect();
+        }
+        Ok(())
     }
 
     /// Keeps other installers out until the lock is dropped.

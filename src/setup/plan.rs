@@ -190,6 +190,7 @@ impl Plan {
         let earlier = Ledger::read(home)?;
         self.ledger.with(&earlier).write(home, lock)?;
         for (path, text) in std::mem::take(&mut self.texts) {
+            file::sweep(&path);
             let Err(error) = self.write(&path, &text) else { continue };
             for step in self.steps.iter_mut().filter(|step| real(&step.file) == path && step.action != Action::Keep) {
                 step.action = Action::Fail(error.to_string());
@@ -231,6 +232,9 @@ fn read(path: &Path) -> Edited<Option<String>> {
         Err(error) if file::is_absent(&error) && path.is_symlink() => Err("it is a link to nothing".into()),
         Err(error) if file::is_absent(&error) => Ok(None),
         Ok(metadata) if !metadata.is_file() => Err("it is not a regular file".into()),
+        Ok(metadata) if metadata.len() > file::CONFIGURATION => {
+            Err(format!("it is over {} MiB", file::CONFIGURATION >> 20))
+        }
         _ => fs::read_to_string(path).map(Some).map_err(|error| error.to_string()),
     }
 }

@@ -1,12 +1,13 @@
 //! A home's durable data as one file: its database, with the files that people wrote in a table of their own.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
 use rusqlite::Connection;
 
 use super::database::{self, Sql};
-use super::{Home, file};
+use super::{Home, Lock, file};
 use crate::error::{At, Error, Result, refuse};
 
 /// They grant access, or are true only of one machine.
@@ -19,6 +20,7 @@ const LEFT_BEHIND: &[&str] = &[
     "matches",
     "switched_off",
     "health",
+    "crawled_cards",
     "relocations",
     "query_vectors",
 ];
@@ -28,11 +30,18 @@ fn authored(home: &Home) -> [PathBuf; 7] {
     [home.settings(), home.manifest(), home.recipes(), home.profiles(), home.bootstrap(), home.registry(), projects]
 }
 
+/// Where a copy of the database is worked on. Whoever holds the history's lock may use it or remove it.
+pub fn scratch(home: &Home) -> PathBuf {
+    home.derived("bundle")
+}
+
 /// It is written whole or not at all, and only its owner can read it.
-pub fn write(db: &Connection, home: &Home, path: &Path) -> Result<()> {
-    let staged = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).at(path)?;
-    db.execute("VACUUM INTO ?", [staged.path().to_string_lossy()])?;
-    let copy = Connection::open(staged.path())?;
+pub fn write(db: &Connection, home: &Home, path: &Path, _: &Lock) -> Result<()> {
+    file::sweep(path);
+    let bundle = Bundle::empty(home)?;
+    let staged = &bundle.scratch.database();
+    db.execute("VACUUM INTO ?", [staged.to_string_lossy()])?;
+    let copy = Connection::open(staged)?;
     copy.execute_batch("PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; BEGIN")?;
     for table in LEFT_BEHIND {
         copy.execute_batch(&format!("DELETE FROM {table}"))?;
@@ -49,7 +58,7 @@ pub fn write(db: &Connection, home: &Home, path: &Path) -> Result<()> {
     }
     copy.execute_batch("COMMIT")?;
     drop(copy);
-    staged.persist_noclobber(path).map(drop).map_err(|failure| failure.error).at(path)
+    file::create(path, fs::File::open(staged).at(staged)?)
 }
 
 /// A copy of one, in today's format.
@@ -60,16 +69,23 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub fn open(home: &Home, path: &Path) -> Result<Self> {
+    fn empty(home: &Home) -> Result<Self> {
+        file::remove(&scratch(home))?;
+        Ok(Self { scratch: Home::open(scratch(home))?, files: Vec::new() })
+    }
+
+    pub fn open(home: &Home, path: &Path, _: &Lock) -> Result<Self> {
+        const MAGIC: &[u8; 16] = b"SQLite format 3\0";
         if !path.is_file() {
             return Err(Error::malformed(path, "there is no such file"));
         }
-        let folder = home.derived("import");
-        file::remove(&folder)?;
-        let mut bundle = Self { scratch: Home::open(folder)?, files: Vec::new() };
-        // A plain copy would be read-only if the original is.
-        let copy = |mut from| std::io::copy(&mut from, &mut fs::File::create(bundle.scratch.database())?);
-        fs::File::open(path).and_then(copy).at(path)?;
+        let foreign = || Error::malformed(path, "it is damaged, or is not from `acg export`");
+        let (mut original, mut head) = (fs::File::open(path).at(path)?, [0; 16]);
+        if original.read_exact(&mut head).is_err() || head != *MAGIC {
+            return Err(foreign());
+        }
+        let mut bundle = Self::empty(home)?;
+        file::create(&bundle.scratch.database(), MAGIC.chain(original))?;
         let read = || -> Result<Vec<(String, Vec<u8>)>> {
             let db = database::connect(&bundle.scratch.database())?;
             db.all("SELECT path, bytes FROM authored WHERE (SELECT * FROM pragma_quick_check) = 'ok'", [], |row| {
@@ -77,9 +93,7 @@ impl Bundle {
             })
         };
         let files = read().ok().filter(|files| !files.is_empty());
-        for (name, bytes) in
-            files.ok_or_else(|| Error::malformed(path, "it is damaged, or is not from `acg export`"))?
-        {
+        for (name, bytes) in files.ok_or_else(foreign)? {
             let file = home.root().join(&name);
             let is_plain = Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)));
             if !is_plain || !authored(home).iter().any(|top| file.starts_with(top)) {
@@ -106,7 +120,6 @@ impl Bundle {
         theirs.execute_batch(
             "REPLACE INTO main.facts SELECT * FROM own.facts WHERE name = 'gateway';
              REPLACE INTO main.probed_tools SELECT * FROM own.probed_tools;
-             REPLACE INTO main.crawled_cards SELECT * FROM own.crawled_cards;
              INSERT INTO main.usage SELECT * FROM own.usage EXCEPT SELECT * FROM main.usage;
              UPDATE main.facts SET value = random() WHERE name = 'epoch';
              DROP TABLE main.authored; DETACH own",

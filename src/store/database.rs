@@ -103,10 +103,16 @@ pub fn settle(db: &Connection) -> Result<()> {
     if log.is_ok_and(|log| log.len() < LONG_LOG) {
         return Ok(());
     }
-    db.busy_timeout(Duration::ZERO)?;
-    let settled = checkpoint(db);
-    db.busy_timeout(BUSY_TIMEOUT)?;
-    settled.map(drop)
+    with_patience(db, Duration::ZERO, || checkpoint(db)).map(drop)
+}
+
+/// Runs `work`, in which a write waits only so long for another process's.
+pub fn with_patience<T>(db: &Connection, patience: Duration, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let before: u32 = db.pragma_query_value(None, "busy_timeout", |row| row.get(0))?;
+    db.busy_timeout(patience)?;
+    let outcome = work();
+    db.busy_timeout(Duration::from_millis(before.into()))?;
+    outcome
 }
 
 /// Rewrites the database, so that no deleted byte is left in a free page or in the log.

@@ -1,18 +1,26 @@
 //! Whole-file reads and atomic writes.
 
-use std::fs;
-use std::io::{self, Write};
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
 use std::path::Path;
 
 use tempfile::NamedTempFile;
 
 use crate::error::{At, Error, Result};
 
-/// Far above any configuration, skill or document; `~/.claude.json` has been seen at tens of megabytes.
-const LARGEST_TEXT: u64 = 128 << 20;
+/// Above any skill or document.
+pub const DOCUMENT: u64 = 16 << 20;
+/// `~/.claude.json` has been seen at tens of megabytes. Parsed, JSON can take ten times its size.
+pub const CONFIGURATION: u64 = 64 << 20;
+const LARGEST: u64 = 128 << 20;
+const STAGED: &str = ".acg-staged-";
 
 /// The text of a file, or `None` if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
+    read_text_within(path, LARGEST)
+}
+
+pub fn read_text_within(path: &Path, limit: u64) -> Result<Option<String>> {
     let metadata = match fs::metadata(path) {
         Err(error) if is_absent(&error) => return Ok(None),
         metadata => metadata.at(path)?,
@@ -21,8 +29,8 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     if !metadata.is_file() {
         return Err(Error::malformed(path, "not a regular file"));
     }
-    if metadata.len() > LARGEST_TEXT {
-        return Err(Error::malformed(path, format!("larger than {} MiB", LARGEST_TEXT >> 20)));
+    if metadata.len() > limit {
+        return Err(Error::malformed(path, format!("larger than {} MiB", limit >> 20)));
     }
     Ok(Some(encoding_rs::UTF_8.decode(&fs::read(path).at(path)?).0.into_owned()))
 }
@@ -51,9 +59,28 @@ pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn write_if_absent(path: &Path, text: &str) -> Result<()> {
-    match stage(path, text.as_bytes())?.persist_noclobber(path) {
-        Err(failure) if failure.error.kind() != io::ErrorKind::AlreadyExists => Err(failure.error).at(path),
-        _ => Ok(()),
+    match create(path, text.as_bytes()) {
+        Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        created => created,
+    }
+}
+
+/// Whole or not at all, and never over another file.
+pub fn create(path: &Path, content: impl Read) -> Result<()> {
+    stage(path, content)?.persist_noclobber(path).map(drop).map_err(|failure| failure.error).at(path)
+}
+
+/// Removes what killed processes were about to put in place beside `path`. It may be a copy of a file with keys in it.
+pub fn sweep(path: &Path) {
+    let beside = path.parent().and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    for entry in beside.filter(|entry| entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes())) {
+        // A live writer takes the lock a moment after it makes the file, and before it writes.
+        let is_old = |it: Metadata| {
+            it.len() > 0 || it.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs() > 10))
+        };
+        if entry.metadata().is_ok_and(is_old) && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+            let _ = fs::remove_file(entry.path());
+        }
     }
 }
 
@@ -66,18 +93,21 @@ fn replace(path: &Path, bytes: &[u8], durably: bool) -> Result<()> {
         staged.as_file().set_permissions(existing.permissions()).at(path)?;
     }
     if durably {
+        sweep(path);
         staged.as_file().sync_data().at(path)?;
     }
     staged.persist(path).map(drop).map_err(|failure| failure.error).at(path)
 }
 
-fn stage(path: &Path, bytes: &[u8]) -> Result<NamedTempFile> {
+fn stage(path: &Path, mut content: impl Read) -> Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(Path::new("."));
     if !folder.is_dir() {
         create_private_folder(folder)?;
     }
-    let mut staged = NamedTempFile::new_in(folder).at(path)?;
-    staged.as_file_mut().write_all(bytes).at(path)?;
+    let mut staged =
+        NamedTempFile::with_prefix_in(STAGED, folder).map_err(|error| io::Error::from(error.kind())).at(path)?;
+    let _ = staged.as_file().try_lock();
+    io::copy(&mut content, staged.as_file_mut()).at(path)?;
     Ok(staged)
 }
 

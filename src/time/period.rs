@@ -18,6 +18,13 @@ pub struct Period {
 impl Period {
     pub const ALWAYS: Self = Self { start: Moment(i64::MIN), end: Moment(i64::MAX) };
 
+    /// The last so many minutes. A clock elsewhere may be a little ahead, and what is dated further on is not now.
+    pub fn last_minutes(minutes: u32) -> Self {
+        const SKEW: i64 = 5;
+        let from_now = |minutes: i64| Moment(Moment::now().0 + minutes * 60_000);
+        Self { start: from_now(-i64::from(minutes)), end: from_now(SKEW) }
+    }
+
     /// From the start of `since` to the end of `until`, so that one day given for both is that whole day.
     pub fn between(since: Option<&str>, until: Option<&str>) -> Result<Self> {
         let read = |text: Option<&str>| {
@@ -53,13 +60,13 @@ impl Period {
     }
 
     fn first_among(words: &[String], from: usize) -> Option<(Range<usize>, Self)> {
-        const LONGEST: usize = 4;
+        const LONGEST: usize = 5;
         const PLACING: &[&str] = &["in", "on", "during", "since", "before", "between", "from", "of"];
         let spans = (from..words.len()).flat_map(|start| (1..=LONGEST).rev().map(move |length| start..start + length));
         spans.filter(|span| span.end <= words.len()).find_map(|span| {
             let lead = span.start.checked_sub(1).map_or("", |at| &words[at]);
             let is_ago = words[span.end - 1] == "ago";
-            let is_relative = ["today", "yesterday", "last", "past", "this"].contains(&&*words[span.start]);
+            let is_relative = ["today", "yesterday", "last", "past", "this", "week"].contains(&&*words[span.start]);
             // Without such a word, "may", "2048" and "30 days" are more likely a part of the subject.
             let is_time = is_ago || is_relative || PLACING.contains(&lead) || from > 0;
             let Self { start, end } = is_time.then(|| Self::parse(&words[span.clone()].join(" ")))??;
@@ -108,14 +115,15 @@ impl Period {
 
 /// The first day and the length of a named day, week, month or year.
 fn calendar(words: &[&str], today: Date) -> Option<(Date, Span)> {
-    let monday = today.checked_sub(today.weekday().to_monday_zero_offset().days()).ok()?;
+    let monday = |day: Date| day.checked_sub(day.weekday().to_monday_zero_offset().days()).ok();
     let (day, month) = (1.day(), 1.month());
     match words {
         ["today"] | ["this", "morning" | "afternoon" | "evening"] => return Some((today, day)),
+        ["week", "of", date @ ..] => return Some((monday(calendar(date, today)?.0)?, 1.week())),
         ["yesterday"] => return Some((today.yesterday().ok()?, day)),
         [which @ ("this" | "last"), unit @ ("week" | "month" | "year")] => {
             let (first, length) = match *unit {
-                "week" => (monday, 1.week()),
+                "week" => (monday(today)?, 1.week()),
                 "month" => (today.first_of_month(), month),
                 _ => (today.first_of_year(), 1.year()),
             };

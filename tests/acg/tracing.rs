@@ -39,7 +39,7 @@ fn blame_goes_by_the_text_and_not_by_who_touched_the_file_last() {
     holds!(here.acg("blame tax.rs:2"), "session:rounder", "user> Round the basket total once."; not "copier");
     holds!(here.acg("blame tax.rs:5"), "session:taxer", "user> Charge VAT on orders.");
     holds!(here.acg("blame tax.rs:7"), "No strong match");
-    holds!(here.acg("blame tax.rs"), "wrote 1-3", "wrote 4-6"; not "copier");
+    holds!(here.acg("blame tax.rs"), "wrote lines 1-3", "wrote lines 4-6"; not "copier");
     holds!(here.error("blame tax.rs:8"), "has 7 lines");
     let edit = json!({ "file_path": format!("{shop}/tax.rs"), "old_string": "percent", "new_string": "points" });
     let patch = json!([{ "lines": ["-    cents * rate_in_percent() / 100", "+    cents * rate_in_points() / 100"] }]);

@@ -9,6 +9,7 @@ use crate::catalog::exclusive::PARKED;
 use crate::catalog::server::Server;
 use crate::catalog::tool_cards::UNDESCRIBED;
 use crate::ids::Kind;
+use crate::store::file;
 use crate::text;
 
 /// A parsed file. One that is missing or broken reads as null, so a crawler needs no checks of its own.
@@ -54,7 +55,9 @@ impl Crawl<'_> {
     /// JSON, with the comments and trailing commas that some clients allow, or TOML, by the file's ending.
     pub fn config(&mut self, path: impl Into<PathBuf>) -> Config {
         let path = path.into();
-        let Some(text) = self.text(&path) else { return Config { path, value: Value::Null, text: String::new() } };
+        let Some(text) = self.text(&path, file::CONFIGURATION) else {
+            return Config { path, value: Value::Null, text: String::new() };
+        };
         // The messages are the parsers' short ones: the long ones quote the line, which may hold a secret.
         let parsed = if path.extension().is_some_and(|ending| ending == "toml") {
             let line = |error: &toml::de::Error| text::line_number(&text, error.span().unwrap_or_default().start);

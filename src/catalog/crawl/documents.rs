@@ -8,6 +8,7 @@ use super::{Asset, Crawl};
 use crate::catalog::front_matter::Document;
 use crate::catalog::{bootstrap, content};
 use crate::ids::Kind;
+use crate::store::file;
 use crate::text;
 
 /// Deep enough for grouped commands and skills, and an end to folders that link to themselves.
@@ -102,7 +103,7 @@ impl Crawl<'_> {
             }
             return;
         }
-        let Some(mut text) = self.text(path) else { return };
+        let Some(mut text) = self.text(path, file::DOCUMENT) else { return };
         // The gateway's own block is no asset, and nor is a file that is there only for it.
         if let Ok(Some(block)) = bootstrap::marked(&text) {
             text.replace_range(block, "");

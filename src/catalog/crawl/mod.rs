@@ -158,7 +158,7 @@ impl<'a> Crawl<'a> {
         }
     }
 
-    fn text(&mut self, path: &Path) -> Option<String> {
+    fn text(&mut self, path: &Path, limit: u64) -> Option<String> {
         if !self.note(path) {
             return None;
         }
@@ -167,7 +167,7 @@ impl<'a> Crawl<'a> {
             self.project.is_some_and(|top| path.starts_with(top) && !real.starts_with(top))
                 && real.extension() != path.extension()
         };
-        let cause = match file::read_text(path) {
+        let cause = match file::read_text_within(path, limit) {
             Ok(_) if self.project.is_some() && dunce::canonicalize(path).is_ok_and(is_foreign) => {
                 "it links to another kind of file outside the project".into()
             }

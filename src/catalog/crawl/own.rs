@@ -8,7 +8,7 @@ use crate::catalog::recipes::Recipes;
 use crate::catalog::{Card, Manifest, Status, content};
 use crate::error::{Error, Result};
 use crate::ids::Kind;
-use crate::store::Home;
+use crate::store::{Home, file};
 
 /// A root with more documents than this is a folder to browse, not a set of references.
 const MOST_DOCUMENTS: usize = 20_000;
@@ -60,8 +60,9 @@ impl Crawl<'_> {
             return self.document(Kind::Doc, root, &root.file_stem().unwrap_or_default().to_string_lossy());
         }
         let name = documents::file_name(root);
-        let readme =
-            self.text(&root.join("README.md")).and_then(|text| Some(Document::parse(&text).ok()?.description()));
+        let readme = self
+            .text(&root.join("README.md"), file::DOCUMENT)
+            .and_then(|text| Some(Document::parse(&text).ok()?.description()));
         let card =
             self.card(Kind::Folder, &name, &readme.unwrap_or_else(|| format!("The folder {}", self.shown(root))), root);
         let card = Card { path: Some(self.shown(root)), ..card };

@@ -20,10 +20,14 @@ const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, for
 
 /// For the parameters of [`SessionFilter::params`].
 const PASSES: &str = "place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
+    AND (started >= ?2 OR updated < ?3 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND at >= ?2 AND at < ?3)
+        OR EXISTS (SELECT 1 FROM actions WHERE session = sessions.id AND +at >= ?2 AND +at < ?3))
     AND (?4 IS NULL OR harness = ?4)
     AND (?5 IS NULL OR branch = ?5 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND branch = ?5))
     AND (?6 IS NULL OR id IN (SELECT value FROM json_each(?6)))";
 
+/// A session that a person had, or a subagent whose parent is not on record.
+const IS_TOP: &str = "(parent IS NULL OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)";
 const TITLE_LENGTH: usize = 90;
 
 #[derive(Debug, Clone, Serialize)]
@@ -137,8 +141,7 @@ impl Session {
     ) -> Result<(Vec<Self>, usize)> {
         let rows: Vec<i64> = db.column(
             &format!(
-                "SELECT id FROM sessions WHERE {PASSES} AND (harness != 'git' OR ?4 = 'git') AND (?6 IS NOT NULL OR parent IS NULL
-                    OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)
+                "SELECT id FROM sessions WHERE {PASSES} AND (harness != 'git' OR ?4 = 'git') AND (?6 IS NOT NULL OR {IS_TOP})
                  ORDER BY updated DESC, native_id"
             ),
             filter.params(&scope.within().0),
@@ -155,9 +158,11 @@ impl Session {
     }
 
     pub fn count_by_harness(db: &Connection, scope: &Scope) -> Result<BTreeMap<Harness, usize>> {
-        let sql = "SELECT harness, count(*) FROM sessions
-                   WHERE place IN (SELECT value FROM json_each(?)) AND parent IS NULL AND updated IS NOT NULL
-                       AND harness != 'git' GROUP BY harness";
+        let sql = &format!(
+            "SELECT harness, count(*) FROM sessions
+                   WHERE place IN (SELECT value FROM json_each(?)) AND {IS_TOP} AND updated IS NOT NULL
+                       AND harness != 'git' GROUP BY harness"
+        );
         Ok(db
             .all(sql, [scope.within()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))?
             .into_iter()
@@ -166,8 +171,8 @@ impl Session {
 
     /// The sessions that people had, as their places and the times at which they began.
     pub fn beginnings(db: &Connection, scope: &Scope) -> Result<Vec<(PlaceId, Moment)>> {
-        let sql = "SELECT place, started FROM sessions
-                   WHERE place IN (SELECT value FROM json_each(?)) AND parent IS NULL AND started IS NOT NULL AND harness != 'git'";
+        let sql = &format!("SELECT place, started FROM sessions
+                   WHERE place IN (SELECT value FROM json_each(?)) AND {IS_TOP} AND started IS NOT NULL AND harness != 'git'");
         db.all(sql, [scope.within()], |row| row.try_into())
     }
 

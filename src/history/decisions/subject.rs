@@ -72,6 +72,9 @@ fn name(clause: &str) -> Option<String> {
             || word.starts_with(char::is_lowercase) && word.contains(|c: char| c.is_uppercase() || "_-".contains(c))
     };
     let word = clause.split(' ').take(LEAD + 1).find(is_name)?;
+    // "`old` → `new`" takes the new one.
+    let after = clause.split_once(word)?.1;
+    let word = [" → ", " -> "].iter().find_map(|arrow| after.strip_prefix(arrow)?.split(' ').next()).unwrap_or(word);
     let name = word.trim_start_matches('`').split(['`', '(', ':', '=']).next()?.to_lowercase();
     Some(name.replace(|c: char| !c.is_alphanumeric(), "")).filter(|name| name.len() >= SHORTEST_NAME)
 }

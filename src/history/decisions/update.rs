@@ -13,7 +13,7 @@ use crate::store::Lock;
 use crate::store::database::{self, Json, Sql};
 
 /// Raise this when the rules change, and all turns are read again. A change to the cues does so by itself.
-const RULES: u64 = 2;
+const RULES: u64 = 3;
 /// A plan among a session's first turns is what the session was started to carry out.
 const OPENING: u32 = 2;
 

@@ -176,20 +176,14 @@ impl Projects {
 
 /// The id of the place where a new session ran. Its folder is inspected now, while it may still exist.
 pub fn record(db: &Connection, session: &SessionFacts, machine: &Machine) -> Result<PlaceId> {
-    let recorded = session.cwd.as_deref().unwrap_or_default();
-    let cwd = path::join("", recorded);
-    let remote = session.remote.as_deref().unwrap_or_default();
-    let mut place = Place::inspect(recorded, machine);
-    // Claude Code writes HEAD where there is no repository.
-    if place.evidence == Evidence::Gone && session.branch.as_deref().is_some_and(|branch| branch != "HEAD") {
-        place.evidence = Evidence::Branch;
-    }
+    let place = Place::of_session(session, machine);
+    let (cwd, remote) = (&place.cwd, session.remote.as_deref().unwrap_or_default());
     // Of a folder that has gone, what was seen earlier is the best there is.
     let is_gone = !matches!(place.evidence, Evidence::Repository | Evidence::Plain);
     let known = "SELECT max(id) FROM places WHERE cwd = ?1 AND recorded_remote = ?2
                     AND (?3 OR root = ?4 AND remote IS ?5 AND evidence = ?6 AND repository IS ?7)";
     if let Some(id) =
-        db.value(known, (&cwd, remote, is_gone, &place.root, &place.remote, place.evidence, &place.repository))?
+        db.value(known, (cwd, remote, is_gone, &place.root, &place.remote, place.evidence, &place.repository))?
     {
         return Ok(id);
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{path, remote};
+use crate::history::model::SessionFacts;
 use crate::ids::named;
 use crate::store::{Machine, Stamp, file};
 
@@ -37,6 +38,14 @@ pub struct Place {
 }
 
 impl Place {
+    /// Where a session ran, with what its transcript adds. Claude Code writes HEAD where there is no repository.
+    pub fn of_session(session: &SessionFacts, machine: &Machine) -> Self {
+        let place = Self::inspect(session.cwd.as_deref().unwrap_or_default(), machine);
+        let has_branch = session.branch.as_deref().is_some_and(|branch| branch != "HEAD");
+        let evidence = if place.evidence == Evidence::Gone && has_branch { Evidence::Branch } else { place.evidence };
+        Self { evidence, recorded_remote: session.remote.clone(), ..place }
+    }
+
     pub fn inspect(cwd: &str, machine: &Machine) -> Self {
         let on_disk = Path::new(cwd).is_absolute().then(|| dunce::canonicalize(cwd).ok()).flatten();
         let cwd = path::join("", cwd);

@@ -8,6 +8,7 @@ use strum::VariantArray;
 use crate::history::projects::{PlaceId, Scope};
 use crate::ids::Harness;
 use crate::search::{Query, TermSet};
+use crate::text;
 use crate::time::Period;
 
 /// Cues stand in questions, and a longer text is something pasted.
@@ -19,7 +20,14 @@ const PREPOSITIONS: &[&str] = &["in", "on", "for", "of", "to", "from", "during",
 const LATEST: &[&str] =
     &["latest", "recent", "recently", "lately", "newest", "current", "currently", "now", "settle", "settled"];
 /// With only these left, the question is what was done, and has no subject.
-const DOINGS: &str = "work happen go change session agent code get done accomplish up recent lately thing anything";
+const DOINGS: &str =
+    "work happen go change session agent code get done accomplish up recent lately thing anything repo project";
+/// These ask where the work stands, which needs no time.
+const LEAVING_OFF: &str = "leave left off";
+/// With only these beside a file's name, the question is who edited it.
+const TOUCHING: &str = "change edit modify touch write wrote written update last recent session agent file work";
+/// A folder may be called so, but in a question it is the word.
+const NO_NAMES: &[&str] = &["app", "code", "project", "repo", "work"];
 
 /// A database has a cursor too.
 const ALSO_WORDS: &[Harness] = &[Harness::Cursor, Harness::Pi, Harness::Trajectory];
@@ -62,8 +70,13 @@ impl Cues {
             (!ALSO_WORDS.contains(harness) || is_a_name(span.start)).then(|| (*harness, take(span)))
         });
         let mut named: HashMap<&str, Option<TermSet>> = HashMap::default();
+        let is_a_name = |name: &str| {
+            let is_harness = harness.is_some_and(|(harness, _)| <&str>::from(harness).split('-').next() == Some(name));
+            !is_harness && !NO_NAMES.contains(&name)
+        };
         let names =
             scope.iter().flat_map(|scope| scope.visible_places().map(|place| (place, scope.projects.name(place))));
+        let names = names.filter(|(_, name)| is_a_name(name));
         let projects = names.filter_map(|(place, name)| {
             Some((place, (*named.entry(name).or_insert_with(|| find(&bare, name).map(&mut take)))?))
         });
@@ -79,12 +92,26 @@ impl Cues {
 
     /// "What did Codex do last week?" asks for a list, and "How does Codex work?" does not.
     pub fn is_all_there_is(&self) -> bool {
-        let doings = Query::parse(DOINGS);
         let asks_what = matches!(self.subject.split(' ').next().map(bare).as_deref(), Some("what" | "which"));
         let asks_how = self.subject.split(' ').any(|word| matches!(&*bare(word), "how" | "why"));
-        (self.period.is_some() && !asks_how || self.harness.is_some() && asks_what)
-            && Query::subject(&self.subject).terms.iter().all(|term| doings.index_of(&term.text).is_some())
+        (self.period.is_some() && !asks_how || self.harness.is_some() && asks_what) && says_only(&self.subject, DOINGS)
+            || self.asks_where_it_stands() && says_only(&self.subject, &format!("{DOINGS} {LEAVING_OFF} last time"))
     }
+
+    pub fn asks_where_it_stands(&self) -> bool {
+        ["leave off", "left off"].iter().any(|words| self.subject.to_lowercase().contains(words))
+    }
+
+    /// The file in "Who last changed tax.rs?"
+    pub fn edited_file(text: &str) -> Option<&str> {
+        let asks_who = matches!(&*bare(text.split(' ').next()?), "who" | "when" | "which");
+        text::file_names(text).next().filter(|file| asks_who && says_only(&text.replace(file, ""), TOUCHING))
+    }
+}
+
+fn says_only(text: &str, words: &str) -> bool {
+    let known = Query::parse(words);
+    Query::subject(text).terms.iter().all(|term| known.index_of(&term.text).is_some())
 }
 
 /// In lower case, and without the punctuation or the possessive around it.

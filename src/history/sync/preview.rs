@@ -35,7 +35,7 @@ impl Preview {
         let Roots { all: roots, whereabouts } = &Roots::new(None, machine, settings)?;
         let redactor = &Redactor::new(Vec::new(), Vec::new());
         let mut sessions = BTreeMap::new();
-        let mut folders = BTreeMap::<_, usize>::new();
+        let mut folders = BTreeMap::<_, (Place, usize)>::new();
         for found in Survey::take(roots, None).found {
             for facts in Job::first(&found, redactor, whereabouts)
                 .glance()
@@ -43,16 +43,14 @@ impl Preview {
                 .filter(|it| !it.machine_made && it.parent.is_none())
             {
                 *sessions.entry(found.format.harness).or_default() += 1;
-                *folders.entry((facts.cwd.unwrap_or_default(), facts.remote)).or_default() += 1;
+                let folder =
+                    (facts.cwd.clone(), facts.remote.clone(), facts.branch.as_ref().is_some_and(|it| it != "HEAD"));
+                folders.entry(folder).or_insert_with(|| (Place::of_session(&facts, machine), 0)).1 += 1;
             }
         }
-        let place = |(cwd, remote): &(String, Option<String>)| Place {
-            recorded_remote: remote.clone(),
-            ..Place::inspect(cwd, machine)
-        };
-        let grouped = Projects::group((1..).zip(folders.keys().map(place)).collect());
+        let grouped = Projects::group((1..).zip(folders.values().map(|(place, _)| place.clone())).collect());
         let mut counts: HashMap<(&str, &str), usize> = HashMap::default();
-        for (place, count) in (1 as PlaceId..).zip(folders.values()) {
+        for (place, (_, count)) in (1 as PlaceId..).zip(folders.values()) {
             *counts.entry((grouped.name(place), grouped.key(place))).or_default() += count;
         }
         let has_namesake = |name: &str| counts.keys().filter(|(other, _)| *other == name).count() > 1;

@@ -121,6 +121,7 @@ impl<'a, 'r> Transcript<'a, 'r> {
             let Some((kind, length)) = lines::next(&mut self.input, &mut line)? else { return Ok(true) };
             match kind {
                 Line::Open if !lines::is_complete(&line) => return Ok(true),
+                Line::Whole if line.trim_ascii_start().is_empty() => {}
                 Line::Open | Line::Whole => self.read_line(&line, number),
                 Line::TooLong => self.cursor.skipped.count(&format!("longer than {} MiB", LONGEST_LINE >> 20), number),
             }

@@ -47,6 +47,14 @@ impl std::fmt::Display for Problem {
     }
 }
 
+impl std::fmt::Display for SourceSummary {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let [sessions, subagents] =
+            [(self.sessions, "session"), (self.subagents, "subagent")].map(|(n, noun)| crate::text::count(n, noun));
+        write!(out, "{}: {sessions} and {subagents}, {} archived", self.harness, self.archived)
+    }
+}
+
 impl SourceSummary {
     /// One for each harness.
     pub fn all(db: &Connection, scope: &Scope, machine: &Machine, settings: &Settings) -> Result<Vec<Self>> {

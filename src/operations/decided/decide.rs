@@ -33,8 +33,13 @@ impl Operation for Decide {
     type Output = Any;
 
     fn run(self, cx: &Context) -> Result<Any> {
-        let Self { query, project, limit, narrowing } = self;
+        cx.delegate(Search::from(self))
+    }
+}
+
+impl From<Decide> for Search {
+    fn from(Decide { query, project, limit, narrowing }: Decide) -> Self {
         let filters = Filters { history: narrowing, ..Filters::default() };
-        cx.delegate(Search { query, r#in: Corpus::Decisions, project, limit, filters })
+        Self { query, r#in: Corpus::Decisions, project, limit, filters }
     }
 }

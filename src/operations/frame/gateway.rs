@@ -20,6 +20,7 @@ use crate::operations::servers::Routes;
 use crate::operations::sharing::federation;
 use crate::settings::EmbedderChoice;
 use crate::store::{Home, Machine, database, file, held};
+use crate::text;
 
 pub struct Gateway {
     pub(super) user_home: PathBuf,
@@ -93,6 +94,8 @@ impl Gateway {
         outcome.map_err(|error| match error {
             // The cause names the owner's files, and may quote their settings.
             Error::Malformed { .. } | Error::Io { .. } if caller.principal.is_some() => Error::Withheld,
+            // It may quote what was asked, of any length.
+            Error::Refused(cause) => Error::Refused(text::clip(&cause, super::LARGEST_BUDGET).into()),
             other => other,
         })
     }

@@ -51,7 +51,7 @@ impl Gateway {
                 usage::prune(cx.db)?;
                 Ok(transaction.commit()?)
             };
-            let _ = self.enter(&caller, write);
+            let _ = self.enter(&caller, |cx| if cx.is_command() { cx.in_passing(|| write(cx)) } else { write(cx) });
         }
     }
 }

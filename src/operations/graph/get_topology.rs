@@ -80,6 +80,6 @@ impl fmt::Display for Topology {
 
 impl Reply for Topology {
     fn next(&self) -> Option<&str> {
-        Some("describe a session, or search with filters.session and filters.scope.")
+        Some("describe a session, or search its relatives by `session` and `scope`.")
     }
 }

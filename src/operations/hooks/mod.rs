@@ -24,8 +24,8 @@ use crate::text;
 use crate::time::{Moment, Period};
 use told::Told;
 
-/// An agent that wrote within this many milliseconds counts as at work.
-const LIVE: i64 = 15 * 60_000;
+/// An agent that wrote within this many minutes counts as at work.
+const LIVE: u32 = 15;
 
 pub struct Happening {
     pub occasion: Occasion,
@@ -127,10 +127,7 @@ impl<'a> Situation<'a> {
 }
 
 fn lately() -> SessionFilter {
-    SessionFilter {
-        period: Period { start: Moment(Moment::now().0 - LIVE), ..Period::ALWAYS },
-        ..SessionFilter::default()
-    }
+    SessionFilter { period: Period::last_minutes(LIVE), ..SessionFilter::default() }
 }
 
 fn quoted(request: &StoredTurn, room: usize) -> String {

@@ -15,7 +15,7 @@ use crate::search::{Query, feedback};
 pub struct Feedback {
     /// A session, a turn or a card.
     id: String,
-    /// False, or the flag, says that it did not help.
+    /// False says that it did not help.
     #[serde(default = "crate::operations::schema::yes")]
     helpful: bool,
     /// The question that it was found for.

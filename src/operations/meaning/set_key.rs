@@ -9,6 +9,8 @@ use crate::operations::{Context, Effect, Operation, Said};
 use crate::store::Keys;
 use crate::text;
 
+const LONGEST_KEY: usize = 4096;
+
 named! {
     Holder, "a vendor" {
         Voyage,
@@ -69,7 +71,7 @@ impl Operation for SetKey {
         cx.only_typed("models key")?;
         let (name, effect) = self.vendor.key();
         let key = self.secret.trim();
-        if key.is_empty() || key.contains(|c: char| !c.is_ascii_graphic() || c == '\'') {
+        if !(1..=LONGEST_KEY).contains(&key.len()) || key.contains(|c: char| !c.is_ascii_graphic() || c == '\'') {
             return Err(Error::Arguments("Give the key alone, on standard input.".into()));
         }
         Keys::store(cx.home, name, Some(key))?;

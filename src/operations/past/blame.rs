@@ -144,10 +144,11 @@ impl fmt::Display for Authors {
             let span = |run: &[usize]| {
                 if run.len() == 1 { run[0].to_string() } else { format!("{}-{}", run[0], run[run.len() - 1]) }
             };
+            let noun = if lines.len() == 1 { "line" } else { "lines" };
             let spans = text::clip(&text::list(lines.chunk_by(|a, b| a + 1 == *b).map(span)), 80).into_owned();
             writeln!(
                 out,
-                "\n{} wrote {spans} at {at}, in {} after {turn}",
+                "\n{} wrote {noun} {spans} at {at}, in {} after {turn}",
                 session.provenance(),
                 text::line(file, 80)
             )?;

@@ -8,6 +8,7 @@ use super::{Narrowing, find_turn};
 use crate::error::Result;
 use crate::history::Role;
 use crate::history::archive::{Session, StoredAction, StoredTurn};
+use crate::history::projects::Reach;
 use crate::history::recall::Passage;
 use crate::history::repair::{self, Repair};
 use crate::operations::layers::{Corpus, Filters, Search};
@@ -18,6 +19,8 @@ use crate::text;
 
 /// The last of them, since those are what worked.
 const STEPS: usize = 14;
+/// The first of them, when none is known to have worked.
+const GUESSES: usize = 5;
 /// An error must match more closely than a question must.
 const CAUTION: f32 = 1.3;
 
@@ -49,7 +52,7 @@ impl Operation for FindFix {
         let among = |roles| {
             let filters = Filters { semantic: false, roles, history: narrowing.clone(), ..Filters::default() };
             let (query, project) = (query.clone(), project.clone());
-            Search { query, r#in: Corpus::History, project, limit: Some(3), filters }.find(cx, &weights)
+            Search { query, r#in: Corpus::History, project, limit: Some(5), filters }.find(cx, &weights)
         };
         // A command printed it, or else the user pasted it.
         let printed = among(&[Role::Error])?;
@@ -68,7 +71,10 @@ impl Operation for FindFix {
         let fix = fixes.into_iter().rev().max_by_key(|fix| fix.repair.passed.is_some());
         let next = match &fix {
             Some(fix) => format!("{} for the conversation around it.", cx.step("load", &fix.error.id, Value::Null)),
-            None => "search history for it in plain words, or in all projects.".into(),
+            None if results.reach.as_ref().is_some_and(Reach::is_project) => {
+                "search history for it in plain words, or in all projects.".into()
+            }
+            None => "search history for it in plain words.".into(),
         };
         Ok(Fixes { fix, next })
     }
@@ -106,11 +112,11 @@ impl fmt::Display for Fixes {
         }
         let skipped = if repair.passed.is_some() { repair.steps.len().saturating_sub(STEPS) } else { 0 };
         match (repair.steps.len(), skipped) {
-            (0, _) => writeln!(out, "\nNothing was changed.")?,
+            (0, _) => writeln!(out, "\nNothing was edited.")?,
             (_, 0) => writeln!(out, "\nThen:")?,
             _ => writeln!(out, "\nThen, after {}:", text::count(skipped, "earlier step"))?,
         }
-        for step in repair.steps.iter().skip(skipped).take(STEPS) {
+        for step in repair.steps.iter().skip(skipped).take(if repair.passed.is_some() { STEPS } else { GUESSES }) {
             writeln!(out, "{}", line(step))?;
         }
         match &repair.passed {

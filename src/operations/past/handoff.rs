@@ -19,6 +19,8 @@ const BUDGETS: std::ops::RangeInclusive<usize> = 1000..=LARGEST_BUDGET;
 pub struct Handoff {
     /// A session. Default the latest of this branch and worktree.
     id: Option<String>,
+    /// The project whose latest session it is, by its name, folder or remote.
+    project: Option<String>,
     /// The most characters to give. Default 4000, from 1000 to 32000.
     budget: Option<usize>,
 }
@@ -32,7 +34,7 @@ impl Operation for Handoff {
     type Output = Said;
 
     fn run(self, cx: &Context) -> Result<Said> {
-        let (session, scope) = left_off::named_or_likeliest(cx, self.id.as_deref())?;
+        let (session, scope) = left_off::named_or_likeliest(cx, self.id.as_deref(), self.project.as_deref())?;
         let budget = self.budget.unwrap_or(USUAL_BUDGET).clamp(*BUDGETS.start(), *BUDGETS.end());
         let left_off = LeftOff::of(cx, &session, budget * 2 / 5)?;
         let digest = Digest::new(cx, &scope, session, budget / 6)?;

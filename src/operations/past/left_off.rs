@@ -54,9 +54,9 @@ pub fn likeliest(cx: &Context, scope: &Scope, most: usize) -> Result<Vec<Session
 }
 
 /// The session that `id` names, or else the one to pick up from.
-pub fn named_or_likeliest(cx: &Context, id: Option<&str>) -> Result<(Session, Scope)> {
+pub fn named_or_likeliest(cx: &Context, id: Option<&str>, project: Option<&str>) -> Result<(Session, Scope)> {
     let id = id.filter(|id| !id.is_empty());
-    let scope = cx.scope(id.map(|_| "*"))?;
+    let scope = cx.scope(id.map(|_| "*").or(project))?;
     let session = match id {
         Some(id) => Some(Session::find(cx.db, &scope, &session_of(id))?),
         None => likeliest(cx, &scope, 1)?.pop(),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Narrowing;
 use crate::error::Result;
-use crate::history::archive::{Session, StoredAction, StoredTurn};
+use crate::history::archive::{Session, SessionFilter, StoredAction, StoredTurn};
 use crate::history::projects::Reach;
 use crate::operations::{Context, Effect, Operation, Reply};
 use crate::text;
@@ -43,7 +43,12 @@ impl Operation for ListSessions {
             Session::latest(cx.db, &scope, &filter, self.offset, self.limit.unwrap_or(USUAL_LIMIT).min(MOST))?;
         let shown = self.offset.saturating_add(sessions.len());
         let more = if shown < total { format!(", or list again with offset {shown}") } else { String::new() };
-        let next = (!sessions.is_empty()).then(|| format!("describe a session{more}."));
+        let latest =
+            (total == 0).then(|| Session::latest(cx.db, &scope, &SessionFilter::default(), 0, 1)).transpose()?;
+        let next = match latest.and_then(|(mut latest, _)| latest.pop()) {
+            Some(latest) => Some(format!("ask more widely. The latest is {}, of {}.", latest.id, latest.updated)),
+            None => (!sessions.is_empty()).then(|| format!("describe a session{more}.")),
+        };
         let listed = |session: Session| {
             let request = StoredTurn::request(cx.db, session.row)?.map(|turn| text::line(turn.headline(), PART));
             Ok(Listed {

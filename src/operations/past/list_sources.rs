@@ -46,24 +46,12 @@ impl fmt::Display for Sources {
             |it: &&SourceSummary| it.harness != Harness::Git && it.transcripts + it.sessions + it.problems.len() == 0;
         let (absent, present): (Vec<_>, Vec<_>) = self.histories.iter().partition(is_absent);
         for source in present {
-            let SourceSummary {
-                harness,
-                folders,
-                transcripts,
-                left_out,
-                sessions,
-                subagents,
-                archived,
-                skipped,
-                problems,
-            } = source;
+            let SourceSummary { harness, folders, transcripts, left_out, sessions, skipped, problems, .. } = source;
             if *harness == Harness::Git {
                 writeln!(out, "git: the commits of {sessions} branch{}", if *sessions == 1 { "" } else { "es" })?;
                 continue;
             }
-            let sessions = text::count(*sessions, "session");
-            let subagents = text::count(*subagents, "subagent");
-            writeln!(out, "{harness}: {sessions} and {subagents}, {archived} archived")?;
+            writeln!(out, "{source}")?;
             let folders = if folders.is_empty() { String::new() } else { format!(" in {}", text::list(folders)) };
             writeln!(
                 out,

@@ -71,7 +71,8 @@ impl Narrowing {
     /// These filters and one more, if `query` points at an artifact, a time or an agent instead of describing something.
     pub fn pointed_at_by(self, query: &str, cx: &Context, project: &mut Option<String>) -> Result<Option<Self>> {
         let query = query.trim();
-        let meant = Artifact::meant_by(query);
+        let meant = Cues::edited_file(query)
+            .map_or_else(|| Artifact::meant_by(query), |file| vec![Artifact::File(file.into())]);
         if !meant.is_empty() {
             let scope = &self.scope(cx, project.as_deref())?;
             let known = Graph { db: cx.db, scope, filter: &self.resolve(cx, scope)? }.first_known(meant)?;
@@ -96,13 +97,19 @@ impl Narrowing {
         }
         let mut cues = Cues::read(query, &Query::default(), None);
         let mut named = None;
-        if cues.period.is_some() || cues.harness.is_some() {
+        if cues.period.is_some() || cues.harness.is_some() || cues.asks_where_it_stands() {
             let scope = self.scope(cx, project.as_deref())?;
             cues = Cues::read(query, &Query::default(), Some(&scope));
             named = cues.projects.keys().max().map(|place| scope.projects.name(*place).to_owned());
         }
         if cues.is_all_there_is() {
-            *project = named.or(project.take());
+            *project = project.take_if(|asked| asked != "*").or(named).or(project.take());
+            if cues.asks_where_it_stands() {
+                cx.note(format!(
+                    "{} gives where a session stopped.",
+                    if cx.is_command() { "`acg handoff ID`" } else { "op:handoff" }
+                ));
+            }
             let harness = cues.harness.map(|(harness, _)| harness);
             let period = cues.period.map(|(period, _)| period);
             return Ok(Some(Self { harness: self.harness.or(harness), period, ..self }));

@@ -16,6 +16,8 @@ use crate::text;
 pub struct Resume {
     /// A session. Default the latest of this branch and worktree.
     id: Option<String>,
+    /// The project whose latest session it is, by its name, folder or remote.
+    project: Option<String>,
     /// Run the command. Only at the command line.
     run: bool,
 }
@@ -29,7 +31,7 @@ impl Operation for Resume {
     type Output = Said;
 
     fn run(self, cx: &Context) -> Result<Said> {
-        let (session, scope) = left_off::named_or_likeliest(cx, self.id.as_deref())?;
+        let (session, scope) = left_off::named_or_likeliest(cx, self.id.as_deref(), self.project.as_deref())?;
         let session = Session::get(cx.db, &scope, session.family)?.unwrap_or(session);
         let Some(command) = session.resume_command() else {
             refuse!("{0} has no transcript to reopen. `acg handoff {0}` gives a brief to start from.", session.id);

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::history::archive::{Session, SessionFilter};
 use crate::operations::layers::{Corpus, Filters, Search};
 use crate::operations::{Any, Context, Effect, Operation};
-use crate::time::{Moment, Period};
+use crate::time::Period;
 
 const USUAL_MINUTES: u32 = 15;
 
@@ -36,7 +36,7 @@ impl Operation for SearchLive {
         cx.catch_up_now()?;
         let scope = cx.scope(project.as_deref())?;
         let minutes = minutes.unwrap_or(USUAL_MINUTES);
-        let period = Period { start: Moment(Moment::now().0 - i64::from(minutes) * 60_000), ..Period::ALWAYS };
+        let period = Period::last_minutes(minutes);
         let own = cx.own_session(&scope)?.map(|own| own.row);
         let active = Session::extents(cx.db, &scope.within().0, &SessionFilter { period, ..SessionFilter::default() })?;
         let narrowing =

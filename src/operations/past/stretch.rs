@@ -25,7 +25,9 @@ pub fn budget(asked: Option<usize>) -> usize {
 }
 
 pub fn find_turn(cx: &Context, id: &str) -> Result<(Session, StoredTurn)> {
-    let Id::Turn(session, n) = id.parse()? else { return Err(Error::Arguments(format!("`{id}` is not a turn's id."))) };
+    let Id::Turn(session, n) = id.parse().or_else(|error| format!("turn:{id}").parse().map_err(|_| error))? else {
+        return Err(Error::Arguments(format!("`{id}` is not a turn's id.")));
+    };
     let session = Session::find(cx.db, &cx.scope(Some("*"))?, &session)?;
     match StoredTurn::numbered(cx.db, session.row, n)? {
         Some(turn) => Ok((session, turn)),

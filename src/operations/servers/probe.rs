@@ -45,9 +45,10 @@ impl Operation for Probe {
             }
             (true, false, enabled, all) if enabled != all => catalog.list(Some(Kind::Server), all)?,
             _ => {
-                return Err(Error::Arguments(
-                    "Say which servers to start: some by id, or one of pinned, enabled and all.".into(),
-                ));
+                return Err(Error::Arguments(format!(
+                    "Say which servers to start: some by name, or one of {0}pinned, {0}enabled and {0}all.",
+                    if cx.is_command() { "--" } else { "" }
+                )));
             }
         };
         let off: Vec<_> = servers.extract_if(.., |server| self.ids.is_empty() && reacher.is_off(server)).collect();

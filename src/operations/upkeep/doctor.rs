@@ -102,7 +102,7 @@ fn histories(cx: &Context, area: &mut Area) -> Result<()> {
     let sources = SourceSummary::all(cx.db, &scope, &cx.machine, &cx.settings)?;
     for (harness, source) in sources.iter().map(|it| (it.harness, it)).filter(|(harness, _)| *harness != Harness::Git) {
         if source.transcripts + source.sessions > 0 {
-            area.fine(format!("{harness}: {}, {} archived", text::count(source.sessions, "session"), source.archived));
+            area.fine(source.to_string());
         }
         let unreadable: Vec<_> = source.problems.iter().filter(|problem| problem.line.is_none()).collect();
         area.problems(
@@ -240,7 +240,7 @@ fn servers(cx: &Context, area: &mut Area) -> Result<()> {
         }
     }
     area.fine(format!(
-        "{}: {available} answered when last probed, {unknown} never probed",
+        "{}: {available} answered when last probed, {unknown} never probed, so with unknown tools",
         text::count(servers.len(), "server")
     ));
     Ok(())

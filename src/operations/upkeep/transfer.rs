@@ -45,7 +45,7 @@ impl Operation for Export {
         cx.only_typed("export")?;
         let path = cx.path(&self.file);
         cx.syncer().all()?;
-        bundle::write(cx.db, cx.home, &path)?;
+        bundle::write(cx.db, cx.home, &path, &Lock::wait(&cx.home.lock("history"))?)?;
         Ok(Said { text: format!("{} holds all history, private projects too. `acg import` reads it.", self.file) })
     }
 }
@@ -74,7 +74,7 @@ impl Operation for Import {
         // This finds the transcripts that have gone.
         cx.syncer().all()?;
         let locks = [Lock::wait(&cx.home.lock("embedding"))?, Lock::wait(&cx.home.lock("history"))?];
-        let bundle = Bundle::open(cx.home, &cx.path(&self.file))?;
+        let bundle = Bundle::open(cx.home, &cx.path(&self.file), &locks[1])?;
         for (table, what) in IRREPLACEABLE {
             if cx.db.value::<bool>(&format!("SELECT 1 FROM {table} LIMIT 1"), [])?.is_some() {
                 refuse!("This home has {what}, which an import would lose. Import into another, with --home.");
@@ -94,14 +94,15 @@ impl Operation for Import {
             }
         }
         bundle.restore(cx.db)?;
-        drop(locks);
-        if let Some(first) = kept.first() {
-            let files = text::count(kept.len(), "file");
-            let first = cx.machine.tilde(first);
-            cx.note(format!("This home's own version of {files} stays. The other is beside it, as {first} is."));
+        drop((bundle, locks));
+        if !kept.is_empty() {
+            let names = text::list(kept.iter().map(|path| cx.machine.tilde(path)));
+            cx.note(format!("This home's own files stay where they differ. The others are {names}"));
         }
         cx.gateway.enter(cx.caller, |cx| {
-            cx.syncer().all()?;
+            cx.syncer().all().map_err(|error| {
+                Error::Refused(format!("It is imported, and `acg sync` has yet to finish, since {error}"))
+            })?;
             let sessions = Session::count_by_harness(cx.db, &cx.scope(Some("*"))?)?.into_values().sum();
             Ok(Said { text: format!("Imported. There are now {} to search.", text::count(sessions, "session")) })
         })

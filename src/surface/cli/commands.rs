@@ -8,21 +8,22 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::own::Own;
-use super::terminal;
+use super::{help, terminal};
 use crate::error::Result;
 use crate::ids::Client;
 use crate::operations::schema::{self, Argument};
 use crate::operations::{Entry, TABLE};
 
-const GROUPS: &[(&str, &str)] = &[
-    ("servers", "List and switch MCP servers."),
-    ("recipes", "Save and load bundles of cards."),
-    ("git-hooks", "Sync after each commit in this repository."),
-    ("telemetry", "Send counts to an address of your choice. It is off."),
-    ("tokens", "Let others read through `acg serve`, by rules."),
-    ("remotes", "Search other machines' gateways too."),
+/// What `load` takes in its JSON, which a person would rather give as flags.
+const LOAD_FLAGS: &[(&str, &str)] = &[
+    ("section", "Only the part under this heading."),
+    ("file", "One file of a skill or folder."),
+    ("offset", "Where to go on from in a card's content."),
+    ("from", "The first turn of a session to give."),
+    ("before", "How many turns before a turn."),
+    ("after", "How many turns after it."),
+    ("budget", "The most characters to give."),
 ];
-
 /// Read from standard input, so that it stays out of shell history and the list of processes.
 const SECRET: &str = "secret";
 const ALL_PROJECTS: &str = "all-projects";
@@ -40,7 +41,7 @@ pub fn for_line(line: &[OsString]) -> Command {
 }
 
 pub fn all() -> Command {
-    of(TABLE.iter())
+    help::in_sections(of(TABLE.iter()))
 }
 
 pub fn named<T: DeserializeOwned>(name: &str) -> Result<T, String> {
@@ -77,7 +78,7 @@ fn of<'e>(entries: impl Iterator<Item = &'e Entry>) -> Command {
                 None => root.subcommand(command(entry, &schema, words)),
                 Some((group, _)) => {
                     if root.find_subcommand(group).is_none() {
-                        let about = GROUPS.iter().find(|(name, _)| *name == group).map_or("", |(_, about)| about);
+                        let about = help::summary(group).unwrap_or_default();
                         root = root.subcommand(
                             Command::new(group).about(about).subcommand_required(true).arg_required_else_help(true),
                         );
@@ -92,6 +93,7 @@ fn of<'e>(entries: impl Iterator<Item = &'e Entry>) -> Command {
 
 fn command(entry: &Entry, schema: &Value, words: &'static str) -> Command {
     let (summary, details) = schema::description(schema);
+    let summary = help::summary(words).map_or(summary, str::to_owned);
     let mut command = Command::new(words.rsplit(' ').next().unwrap_or(words))
         .long_about(format!("{summary}\n\n{details}"))
         .about(summary);
@@ -108,7 +110,9 @@ fn command(entry: &Entry, schema: &Value, words: &'static str) -> Command {
             // A question needs no quotes.
             Some(index) if *name == "query" || argument.schema["type"] == "array" => arg.index(index + 1).num_args(1..),
             Some(index) => arg.index(index + 1),
-            None if argument.schema["default"] == true => arg.long(format!("no-{name}")),
+            None if argument.schema["default"] == true => {
+                arg.long(format!("no-{name}")).help(argument.help.replacen("False", "It", 1))
+            }
             None => arg.long(name.replace('_', "-")),
         };
         command = command.arg(match argument.schema["type"].as_str() {
@@ -123,6 +127,11 @@ fn command(entry: &Entry, schema: &Value, words: &'static str) -> Command {
         }
     }
     command
+        .args(load_flags(entry).iter().map(|(name, help)| Arg::new(name).long(name).help(help).conflicts_with("args")))
+}
+
+fn load_flags(entry: &Entry) -> &'static [(&'static str, &'static str)] {
+    if entry.name == "load" { LOAD_FLAGS } else { &[] }
 }
 
 /// The arguments that are left to type once the command is named.
@@ -162,6 +171,11 @@ pub fn chosen(matches: &ArgMatches) -> Result<Option<(&'static Entry, Value)>> {
         match argument.within {
             Some(within) => arguments[within][argument.name] = value,
             None => arguments[argument.name] = value,
+        }
+    }
+    for (name, _) in load_flags(entry) {
+        if let Some(value) = matches.get_one::<String>(name) {
+            arguments["args"][name] = value.as_str().into();
         }
     }
     for (_, name, value) in entry.implied.iter().filter(|(command, ..)| *command == words) {

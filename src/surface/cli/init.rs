@@ -57,6 +57,7 @@ impl Init {
 
         // Settings come first: a client may start the server the moment that it is registered.
         let gateway = &Gateway::open(call.home.clone())?;
+        gateway.check(&call.caller)?;
         for change in changes {
             yaml_file::edit(home, &home.settings(), |_: Settings| Ok(change))?;
         }
@@ -75,6 +76,17 @@ impl Init {
             Err(error) => failures.push(error.to_string()),
         }
         dialogue.failures(failures)?;
+        let servers = call
+            .operate(gateway, Entry::named("list_servers"), &json!({}))
+            .map(|answer| answer.json())
+            .unwrap_or_default();
+        if servers["servers"].as_array().into_iter().flatten().any(|server| server["health"].is_null()) {
+            dialogue.tell(
+                "probe",
+                true,
+                "`acg servers probe --all` starts each MCP server once, so that its tools can be found.",
+            )?;
+        }
         if plan.changes_anything() {
             dialogue.tell(
                 "restart",

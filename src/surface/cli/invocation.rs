@@ -48,6 +48,9 @@ impl Invocation {
         let outcome = gateway.dispatch(&self.caller, entry, arguments);
         self.progress.clear();
         match outcome {
+            Err(Error::NeedsConsent { command, .. }) if !terminal::can_ask() => refuse!(
+                "This needs the user's word. They can run `{command}`, with `--yes` where there is no terminal."
+            ),
             Err(Error::NeedsConsent { question, .. }) if terminal::confirm(&question) => {
                 gateway.dispatch(&Caller { consent: Consent::To(question), ..self.caller.clone() }, entry, arguments)
             }
@@ -79,6 +82,8 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         (None, session @ Some(_)) => (Some(Client::ClaudeCode), Hint::Launch { session, previous_call: None }),
         (None, None) => (None, Hint::None),
     };
+    // In a script there is nobody to ask, and the command is the user's word. An agent's command is not.
+    let is_script = !terminal::can_ask() && client.is_none();
     Caller {
         surface: Surface::Command,
         // A working directory can be deleted from under a shell. It is then no project.
@@ -88,8 +93,8 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         profile: matches.get_one("profile").cloned(),
         principal: None,
         relay: None,
-        // In a script there is nobody to ask, and the command is the user's word.
-        consent: if matches.get_flag("yes") || !terminal::can_ask() { Consent::Blanket } else { Consent::None },
+
+        consent: if matches.get_flag("yes") || is_script { Consent::Blanket } else { Consent::None },
         progress: Arc::new(move |work, done, total| progress.show(work, done, total)),
         browse: terminal::browse,
         warn: terminal::warn,

@@ -2,6 +2,7 @@
 
 mod commands;
 mod dialogue;
+mod help;
 mod init;
 mod invocation;
 mod manual;
@@ -20,6 +21,7 @@ use crate::downstream::supervisor;
 use crate::error::{Error, Result};
 use crate::operations::{Caller, Consent, Gateway, Surface};
 use crate::setup::{Step, schedule};
+use crate::store::Lock;
 use dialogue::Dialogue;
 use invocation::Invocation;
 use own::{Change, Own};
@@ -38,6 +40,7 @@ pub fn main() -> ExitCode {
             ExitCode::from(CANNOT_RUN)
         });
     }
+    Lock::report_waits(terminal::warn);
     let line: Vec<_> = env::args_os().collect();
     let matches = match commands::for_line(&line).try_get_matches_from(&line) {
         Ok(matches) => matches,

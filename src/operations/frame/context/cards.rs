@@ -60,7 +60,7 @@ impl Context<'_> {
     pub fn catalog(&self) -> Result<Catalog<'_>> {
         let scope = self.card_scope();
         if !self.has_refreshed.get() && held(&self.gateway.vigil).is_due() {
-            match self.refresh_catalog(Depth::Glance) {
+            match self.in_passing(|| self.refresh_catalog(Depth::Glance)) {
                 Ok(changes) if changes.was_busy => {
                     self.note("Another process is updating the cards, so they may be behind.")
                 }

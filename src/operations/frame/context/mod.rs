@@ -8,6 +8,7 @@ mod usage;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::Connection;
 use serde_json::Value;
@@ -24,7 +25,7 @@ use crate::models::hosted::Vendors;
 use crate::operations::TOOLS;
 use crate::redact::Redactor;
 use crate::settings::{About, Rules, Settings};
-use crate::store::{Home, Machine, held};
+use crate::store::{Home, Machine, database, held};
 use crate::text;
 use crate::time::Moment;
 
@@ -168,6 +169,11 @@ impl<'a> Context<'a> {
         if self.is_command() { Ok(()) } else { self.consent(question, command) }
     }
 
+    /// For a write on the way to an answer. A suspended process may hold the database, and the answer must not wait.
+    pub(super) fn in_passing<T>(&self, write: impl FnOnce() -> Result<T>) -> Result<T> {
+        database::with_patience(self.whole_db, Duration::from_secs(1), write)
+    }
+
     /// A path as the caller typed it.
     pub fn path(&self, typed: &str) -> PathBuf {
         self.caller.cwd.join(self.machine.expand(typed))
@@ -237,6 +243,9 @@ impl<'a> Context<'a> {
         match &named.map(|entry| entry.id).collect::<Vec<_>>()[..] {
             [] if text.len() >= 4 && Session::find(self.db, &self.scope(Some("*"))?, text).is_ok() => {
                 Ok(Id::Session(text.into()))
+            }
+            [] if text.contains(|c: char| c.is_ascii_digit()) && !text.contains([' ', ':']) => {
+                format!("turn:{text}").parse().or(Ok(Id::Session(text.into())))
             }
             [] => Err(error),
             [only] => Ok(Id::Card(only.clone())),

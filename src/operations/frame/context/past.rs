@@ -33,7 +33,7 @@ impl Context<'_> {
         }
         self.catch_up(false)?;
         let scope = self.scope_as_it_stands(project)?;
-        if let Err(error) = self.syncer().commits(Some(scope.root()), Some(Duration::ZERO)) {
+        if let Err(error) = self.in_passing(|| self.syncer().commits(Some(scope.root()), Some(Duration::ZERO))) {
             self.note(format!("New commits could not be stored: {error}"));
         }
         Ok(scope)
@@ -61,7 +61,9 @@ impl Context<'_> {
         match self.gateway.live.phase() {
             Phase::Starting | Phase::Behind => self.note(BEHIND),
             Phase::Watching if !is_due && !is_urgent => {}
-            _ => match self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), ..Round::default() }) {
+            _ => match self.in_passing(|| {
+                self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), ..Round::default() })
+            }) {
                 Ok(synced) if synced.was_busy => self.note(BEHIND),
                 Ok(synced) => self.left_work.set(synced.left > 0),
                 Err(error) => self.note(format!("New history could not be stored, so this may be behind: {error}")),

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use super::{Corpus, Results, Search, judged};
 use crate::catalog::embedding::Backlog;
-use crate::catalog::{self, CardQuestion, Found};
+use crate::catalog::{self, CardQuestion, Catalog, Found};
+use crate::downstream::Snapshot;
 use crate::error::Result;
 use crate::history::recall::{self, Cues, Question, Recalled};
 use crate::ids::Kind;
@@ -16,6 +17,7 @@ use crate::search::Query;
 use crate::search::rerank::{RERANKED, Reranker};
 use crate::search::vectors::Meaning;
 use crate::settings::Weights;
+use crate::text;
 
 const HEURISTIC: &str =
     "Decisions are heuristic: found by wording, not judged by a model. The rest is the best reasoning.";
@@ -118,6 +120,9 @@ impl Search {
             }
             if is_strong || is_card_strong {
                 results.cards.retain(|found| found.is_strong);
+            } else if !hits.is_empty() {
+                // Some operation is always a little like the question.
+                results.cards.retain(|found| found.entry.id.kind != Kind::Op);
             }
             results =
                 Results { is_strong, hits, better_in, reach: Some(reach), is_history_strong: is_strong, ..results };
@@ -160,6 +165,9 @@ impl Search {
         if let Some(top) = cards.iter_mut().find(|found| found.entry.id.kind == Kind::Tool) {
             top.arguments = catalog.card(&top.entry, &cx.redactor).ok().and_then(|card| card.signature());
         }
+        if self.r#in == Corpus::Cards && cards.iter().all(|found| !found.is_strong || found.entry.id.kind == Kind::Op) {
+            note_unprobed(cx, &catalog)?;
+        }
         // A server embeds new cards within moments, so it does not look for any but those in hand.
         let waiting =
             meaning.filter(|_| cx.is_command()).map(|it| Backlog::of(cx.db, catalog.index, &it.model)).transpose()?;
@@ -170,4 +178,16 @@ impl Search {
         }
         Ok(cards)
     }
+}
+
+fn note_unprobed(cx: &Context, catalog: &Catalog) -> Result<()> {
+    let mut unprobed = 0;
+    for server in catalog.list(Some(Kind::Server), false)?.iter().filter(|server| server.status.is_none()) {
+        unprobed += usize::from(Snapshot::of(cx.db, &server.key())?.is_none());
+    }
+    if unprobed > 0 {
+        let servers = text::count(unprobed, "server");
+        cx.note_for_owner(format!("The tools of {servers} are unknown until `acg servers probe --all` lists them."));
+    }
+    Ok(())
 }

@@ -72,7 +72,7 @@ pub struct Filters {
     pub prefer_project: bool,
     /// The question that this one follows up, such as "why was it removed?" does.
     pub previous: String,
-    /// False, or the flag, searches by words alone.
+    /// False searches by words alone.
     #[serde(default = "schema::yes")]
     pub semantic: bool,
     /// The reranker for this search: jev, voyage or none. It must be of a vendor that the user has chosen.

@@ -15,7 +15,7 @@ use crate::text;
 pub struct Results {
     pub is_strong: bool,
     #[serde(flatten)]
-    pub(super) reach: Option<Reach>,
+    pub reach: Option<Reach>,
     pub cards: Vec<Found>,
     pub hits: Vec<Hit>,
     /// A project outside the scope that matches well, when nothing inside does.

@@ -11,7 +11,7 @@ use crate::text;
 const ROOM: usize = 900;
 
 /// Scores are each machine's own, so the first hits come before any second. Weak hits come only if none is strong.
-pub fn merge(cx: &Context, local: Option<Any>, replies: &[Value], limit: usize) -> Any {
+pub fn hits(cx: &Context, local: Option<Any>, replies: &[Value], limit: usize) -> Any {
     let mut json = local.as_ref().map_or(json!({ "cards": [], "hits": [] }), |local| json!(local));
     let mut lists: Vec<_> = [&json].into_iter().chain(replies).collect();
     let is_strong = lists.iter().any(|it| it["is_history_strong"] == true);
@@ -36,6 +36,17 @@ pub fn merge(cx: &Context, local: Option<Any>, replies: &[Value], limit: usize) 
     (json["hits"], json["is_history_strong"]) = (hits.into(), is_strong.into());
     json["is_strong"] = (is_strong || json["is_strong"] == true).into();
     Any::new(Gathered { text, json, next })
+}
+
+/// Each machine's list of sessions in turn. `remote` has each one's text and data.
+pub fn lists(local: Option<Any>, remote: Vec<(String, Value)>) -> Any {
+    let own = local.map(|local| (local.to_string(), json!(local))).filter(|(_, json)| json["sessions"][0].is_object());
+    let (texts, mut all): (Vec<_>, Vec<_>) = own.into_iter().chain(remote).unzip();
+    let sessions: Value = all.iter().filter_map(|list| list["sessions"].as_array()).flatten().cloned().collect();
+    let total: u64 = all.iter().filter_map(|list| list["total"].as_u64()).sum();
+    let mut json = all.swap_remove(0);
+    (json["sessions"], json["total"]) = (sessions, total.into());
+    Any::new(Gathered { text: texts.join("\n"), json, next: None })
 }
 
 fn word(value: &Value, room: usize) -> String {

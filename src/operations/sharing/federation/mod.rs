@@ -10,10 +10,11 @@ use regex::Regex;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use self::merge::merge;
 use super::remotes::{Miss, Remote};
 use crate::error::{Error, Result, refuse};
 use crate::history::projects::{Place, Projects, Reach, path};
+use crate::operations::decided::Decide;
+use crate::operations::past::{FindActions, FindFix};
 use crate::operations::{Any, Context, Effect, Entry, Gateway, Operation, Relay, Reply, layers, schema};
 use crate::settings::{About, Rule};
 use crate::store::database::Sql;
@@ -61,8 +62,20 @@ pub fn run(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
     match afar {
         Some((id, name)) if entry.effect == Effect::Read => open(cx, entry, arguments, id, name),
         Some((_, name)) => refuse!("That is on {name}, and can only be read from here."),
-        _ if entry.name == layers::Search::NAME => search(cx, entry, arguments),
-        _ => entry.run(cx, arguments),
+        _ if entry.name == layers::Search::NAME => search(cx, entry, arguments, || schema::read(arguments)),
+        _ if entry.name == Decide::NAME => {
+            search(cx, entry, arguments, || schema::read::<Decide>(arguments).map(Into::into))
+        }
+        _ => {
+            let reply = entry.run(cx, arguments)?;
+            if [FindFix::NAME, FindActions::NAME].contains(&entry.name)
+                && reply.falls_short()
+                && !remotes(cx)?.is_empty()
+            {
+                cx.note("Only this machine was asked. A search goes to the others too.");
+            }
+            Ok(reply)
+        }
     }
 }
 
@@ -79,10 +92,15 @@ fn open(cx: &Context, entry: &Entry, arguments: &Value, id: &str, name: &str) ->
         Miss::Loop => Error::Refused("That id leads back to this gateway.".into()),
         Miss::Refused(cause) | Miss::Failed(cause) => Error::Refused(format!("{name}: {cause}")),
     })?;
-    let text = json["text"].take();
+    Ok(Any::new(Gathered { text: retold(cx, &mut json, name), json, next: None }))
+}
+
+/// Adopts a reply, and gives its text.
+fn retold(cx: &Context, reply: &mut Value, name: &str) -> String {
+    let text = reply["text"].take();
+    adopt(cx, reply, name);
     let text = ID.replace_all(text.as_str().unwrap_or_default(), format!("${{0}}@{name}"));
-    adopt(cx, &mut json, name);
-    Ok(Any::new(Gathered { text: format!("On {name}: {}", cx.redactor.redact(&text)), json, next: None }))
+    format!("On {name}: {}", cx.redactor.redact(&text))
 }
 
 /// Makes a remote's reply this gateway's: its ids name the way there, and this machine's secrets are masked too.
@@ -103,16 +121,18 @@ fn adopt(cx: &Context, value: &mut Value, name: &str) {
     }
 }
 
-fn search(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
+fn search(cx: &Context, entry: &Entry, arguments: &Value, read: impl Fn() -> Result<layers::Search>) -> Result<Any> {
     let remotes = remotes(cx)?;
-    let asked = (!remotes.is_empty()).then(|| schema::read::<layers::Search>(arguments).ok()).flatten();
+    let asked = (!remotes.is_empty()).then(|| read().ok()).flatten();
     let Some(question) = asked.map(|asked| for_others(cx, &asked)).transpose()?.flatten() else {
         return entry.run(cx, arguments);
     };
     let relay = &relay(cx)?;
     let (local, answers) = thread::scope(|scope| {
-        let asking: Vec<_> =
-            remotes.iter().map(|(_, remote)| scope.spawn(|| remote.ask(entry.name, &question, relay))).collect();
+        let asking: Vec<_> = remotes
+            .iter()
+            .map(|(_, remote)| scope.spawn(|| remote.ask(layers::Search::NAME, &question, relay)))
+            .collect();
         let local = entry.run(cx, arguments);
         (
             local,
@@ -123,15 +143,20 @@ fn search(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
         )
     });
     let mut replies = Vec::new();
+    let mut lists = Vec::new();
     for ((name, _), answer) in remotes.iter().zip(answers) {
         match answer {
             Ok(mut reply) => {
-                adopt(cx, &mut reply, name);
+                let text = retold(cx, &mut reply, name);
                 let notes = reply["notes"].as_array().into_iter().flatten().filter_map(Value::as_str);
                 for note in notes.filter(|note| note.starts_with("Partial")) {
                     cx.note(note);
                 }
-                replies.extend(Some(reply).filter(|reply| reply["hits"][0].is_object()));
+                if reply["sessions"][0].is_object() {
+                    lists.push((text, reply));
+                } else if reply["hits"][0].is_object() {
+                    replies.push(reply);
+                }
             }
             // It has no such project, or has been asked already.
             Err(Miss::Loop | Miss::Refused(_)) => {}
@@ -139,10 +164,15 @@ fn search(cx: &Context, entry: &Entry, arguments: &Value) -> Result<Any> {
         }
     }
     match local {
+        local if !lists.is_empty() && local.as_ref().ok().is_none_or(|it| json!(it)["is_strong"] != true) => {
+            Ok(merge::lists(local.ok(), lists))
+        }
         Ok(local) if replies.is_empty() || json!(local)["hits"].is_null() => Ok(local),
         Err(error) if replies.is_empty() => Err(error),
         // The project may be only there.
-        local => Ok(merge(cx, local.ok(), &replies, question["limit"].as_u64().map_or(USUAL_LIMIT, |it| it as usize))),
+        local => {
+            Ok(merge::hits(cx, local.ok(), &replies, question["limit"].as_u64().map_or(USUAL_LIMIT, |it| it as usize)))
+        }
     }
 }
 
