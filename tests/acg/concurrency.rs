@@ -1,6 +1,7 @@
 //! Many processes on one home.
 
 use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
@@ -131,4 +132,33 @@ fn a_first_run_that_is_killed_at_any_moment_is_finished_by_the_next_and_can_be_u
         sandbox.acg("uninstall --yes");
         assert_eq!(sandbox.read(".codex/config.toml"), CONFIG);
     }
+}
+
+/// As when a process is suspended in the middle of a write.
+#[test]
+fn a_database_that_is_held_still_answers_and_says_that_it_is_behind() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("A heron").save(&sandbox);
+    sandbox.acg("sync");
+    Claude::new("bbbb2222").user("Another heron").save(&sandbox);
+    let holder = rusqlite::Connection::open(sandbox.path(".context-gateway/state/gateway.db")).unwrap();
+    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    holds!(sandbox.acg("search heron"), "aaaa1111", "may be behind"; not "bbbb2222");
+    drop(holder);
+    holds!(sandbox.acg("search heron"), "bbbb2222");
+}
+
+#[test]
+fn a_long_wait_for_a_lock_names_its_holder() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("A heron").save(&sandbox);
+    sandbox.acg("sync");
+    let holder = std::fs::File::open(sandbox.write(".context-gateway/state/history.lock", "4242")).unwrap();
+    holder.lock().unwrap();
+    let mut sync =
+        sandbox.command(ACG).args(["sync", "--rebuild"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let said = BufReader::new(sync.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    holds!(said, "Waiting for acg process 4242");
+    drop(holder);
+    assert!(sync.wait().unwrap().success());
 }

@@ -40,6 +40,8 @@ fn search_a_ring(machines: &[Sandbox; 3], servers: &mut [Served; 3]) {
     holds!(ant.acg("load turn:cat11111/1@cat@bee"), "Ask the cat.", "turn:cat11111/2@cat@bee");
     holds!(ant.acg(r#"load op:get_session '{"id": "session:bee11111@bee"}'"#), "Ask the bee.");
     assert_eq!(ant.found("ledger --local"), ["ant11111"]);
+    holds!(ant.acg("search what happened in 2026"), "session:ant11111", "session:bee11111@bee");
+    holds!(ant.acg("decide ledger"), "bee11111@bee");
 
     let _ = (servers[2].process.kill(), servers[2].process.wait());
     assert_eq!(ant.found("ledger"), ["ant11111", "bee11111"]);

@@ -188,3 +188,32 @@ fn what_an_earlier_home_installed_is_taken_over_and_a_strangers_folder_is_not() 
     sandbox.acg("uninstall --yes --purge --home notes");
     assert!(mine.exists());
 }
+
+#[test]
+fn uninstall_in_a_copy_of_the_home_cleans_the_copy_alone() {
+    let (original, copy) = (furnished(), Sandbox::new().without_clients());
+    original.acg("init --yes");
+    assert!(original.command("/bin/cp").arg("-a").arg(".").arg(&copy.home).status().unwrap().success());
+    copy.acg("uninstall --yes");
+    holds!(original.read(".codex/config.toml"), "acg");
+    holds!(copy.read(".codex/config.toml"); not "acg");
+}
+
+#[test]
+fn what_a_killed_writer_staged_is_removed_by_the_next() {
+    let sandbox = furnished();
+    let staged = sandbox.write(".codex/.acg-staged-x", "a copy of a file with keys in it");
+    sandbox.acg("init --yes");
+    assert!(!staged.exists());
+}
+
+#[test]
+fn a_newer_database_stops_init_before_any_client_is_touched() {
+    let sandbox = furnished();
+    sandbox.acg("sync");
+    let database = rusqlite::Connection::open(sandbox.path(".context-gateway/state/gateway.db")).unwrap();
+    database.pragma_update(None, "user_version", 999).unwrap();
+    let before = state(&sandbox.home);
+    holds!(sandbox.error("init --yes"), "newer acg");
+    assert_eq!(state(&sandbox.home), before);
+}

@@ -37,7 +37,8 @@ fn a_root_is_remembered_and_its_documents_load_by_section() {
     sandbox.write("docs/faq.md", "# FAQ\nAbout walruses.");
     assert_eq!(sandbox.cards(""), ["skill:pdf", "folder:docs", "doc:docs/faq", "doc:docs/guide"]);
     holds!(sandbox.acg("search --in cards deploy"), "doc:docs/guide");
-    holds!(sandbox.acg("load doc:docs/guide '{\"section\": \"deploy\"}'"), "Push.", "not a heading", "Revert."; not "Intro", "Else");
+    holds!(sandbox.acg("load doc:docs/guide --section deploy"), "Push.", "not a heading", "Revert."; not "Intro", "Else");
+    holds!(sandbox.acg("load folder:docs --file data/long.csv --offset 5000"), "row "; not "row 0\n");
     holds!(sandbox.error("load doc:docs/guide '{\"section\": \"Deplyo\"}'"), "Nearest: Deploy");
     holds!(
         Mcp::start(&sandbox).error("call", json!({ "id": "op:sync", "args": { "root": "~/.claude" } })),

@@ -21,6 +21,7 @@ mod init;
 mod insights;
 mod key_proxy;
 mod layering;
+mod limits;
 mod loading;
 mod manifest;
 mod mcp;

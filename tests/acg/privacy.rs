@@ -158,3 +158,22 @@ fn a_subagent_is_as_private_as_its_parent_wherever_it_ran_and_whichever_is_read_
         assert!(setting == "private" || sandbox.files_holding(WORD).is_empty());
     }
 }
+
+#[test]
+fn a_forgotten_string_leaves_subscriptions_too() {
+    let sandbox = Sandbox::new();
+    sandbox.acg("subscribe plumxk99");
+    sandbox.fed("forget --secret", "plumxk99");
+    assert!(sandbox.files_holding("plumxk99").is_empty());
+}
+
+#[test]
+fn an_agents_command_is_not_the_users_word() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("A heron").save(&sandbox);
+    let agent = sandbox.with("CODEX_THREAD_ID", "bbbb2222");
+    holds!(agent.error("forget aaaa1111"), "the user's word");
+    assert_eq!(sandbox.found("heron"), ["aaaa1111"]);
+    agent.acg("forget aaaa1111 --yes");
+    assert_eq!(sandbox.found("heron"), [""; 0]);
+}

@@ -179,3 +179,25 @@ fn mined_questions_see_only_the_past() {
     let report = sandbox.json("eval");
     assert_eq!((&report["questions"], mean(&report["arms"][0]["all"], "citation precision")), (&json!(1), 1.0));
 }
+
+#[test]
+fn questions_about_a_file_or_where_work_stopped_are_answered_by_what_was_done() {
+    let sandbox = Sandbox::new();
+    Claude::new("editor").user("Round the totals.").edit("tax.rs").save(&sandbox);
+    Claude::new("talker").on("2026-03-09").user("Who last changed tax.rs? Where did we leave off?").save(&sandbox);
+    holds!(sandbox.acg("search who last changed tax.rs"), "editor"; not "talker");
+    holds!(sandbox.acg("search where did we leave off"), "session:talker", "session:editor", "acg handoff");
+    holds!(sandbox.acg("search what happened in the week of 4 March 2026"), "session:editor"; not "talker");
+    holds!(sandbox.acg("search what happened in January 2020"), "The latest is session:talker");
+}
+
+#[test]
+fn a_word_that_is_also_a_projects_name_does_not_move_a_question_there() {
+    let sandbox = Sandbox::new();
+    for (id, project) in [("shopper", "shop"), ("namesake", "codex"), ("generic", "work")] {
+        Claude::new(id).at(&format!("/home/me/{project}")).user("Speed up the importer.").save(&sandbox);
+    }
+    Codex::new("real", json!({})).user("Speed up the importer.").save(&sandbox);
+    holds!(sandbox.acg("search what did Codex work on"), "session:real");
+    holds!(sandbox.acg("search what happened in codex in 2026 --project /home/me/shop"); not "namesake");
+}

@@ -119,6 +119,7 @@ fn scopes_follow_lineage_past_the_project() {
 fn live_sessions_are_searched_to_their_last_line() {
     let sandbox = Sandbox::new();
     Claude::new("stale").user("Rename the heron.").save(&sandbox);
+    Claude::new("stale-clock").on("2999-01-01").user("Feed the heron.").save(&sandbox);
     let now = jiff::Timestamp::now().to_string();
     let record = |kind, content| json!({ "type": kind, "timestamp": now, "message": { "content": content } });
     let edit =

@@ -112,3 +112,20 @@ fn a_server_that_a_migration_has_outlived_asks_to_be_restarted() {
     db.pragma_update(None, "user_version", 999).unwrap();
     holds!(server.error("search", json!({ "query": "zebra" })), "Restart it");
 }
+
+#[test]
+fn an_imported_card_stays_though_its_source_is_on_the_other_machine() {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    old.skill(".claude/skills/brushing", "Brush it", "Gently.");
+    old.acg("sync");
+    old.acg("export home.acg");
+    new.acg(&format!("import {}", old.path("home.acg").display()));
+    new.acg("sync");
+    assert!(
+        new.path(".context-gateway/registry")
+            .read_dir()
+            .unwrap()
+            .flatten()
+            .any(|card| card.file_name() == "skill-brushing.md")
+    );
+}

@@ -75,3 +75,15 @@ fn an_idle_server_tries_a_webhook_again() {
     server.owners("POST /sync").send().unwrap();
     eventually("it arrives", || !accepted.lock().unwrap().is_empty());
 }
+
+#[test]
+fn a_retry_that_was_put_off_before_the_clock_went_back_is_still_made() {
+    let (sandbox, (url, accepted)) = (Sandbox::new(), webhook(1));
+    sandbox.acg(&format!("subscribe zebra --webhook {url}"));
+    Claude::new("aaaa1111").user("Feed the zebra").live().save(&sandbox);
+    sandbox.acg("sync");
+    let database = rusqlite::Connection::open(sandbox.path(".context-gateway/state/gateway.db")).unwrap();
+    assert_eq!(database.execute("UPDATE matches SET due = due + 365 * 86400000", []), Ok(1));
+    sandbox.acg("sync");
+    assert_eq!(accepted.lock().unwrap().len(), 1);
+}

@@ -90,3 +90,15 @@ fn a_pasted_error_gives_what_was_changed_until_it_stopped() {
     }
     holds!(sandbox.acg("fix 'error[E0599]: no method named flush found'"), "No strong match");
 }
+
+#[test]
+fn a_command_that_works_under_a_wrapper_is_the_fix() {
+    const ERROR: &str = "ModuleNotFoundError: No module named yaml";
+    let sandbox = Sandbox::new();
+    Claude::new("fixer")
+        .user("Run the report.")
+        .tool("Bash", json!({ "command": "python report.py" }), &format!("Exit code 1\n{ERROR}"), true)
+        .tool("Bash", json!({ "command": "uvx python report.py" }), "Done", false)
+        .save(&sandbox);
+    holds!(sandbox.acg(&format!("fix '{ERROR}'")), "stopped at:", "uvx python report.py [ok]");
+}
