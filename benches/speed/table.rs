@@ -74,7 +74,12 @@ fn operations(home: &Sandbox, subject: &Subject) {
         let arguments = subject.arguments(name, &route["post"]["requestBody"]["content"]["application/json"]["schema"]);
         let call = json!({ "id": format!("op:{name}"), "args": arguments });
         let (tool, input) = if TOOLS.contains(&name) { (name, &arguments) } else { ("call", &call) };
-        let line = format!("call op:{name} {}", quoted(&arguments));
+        let line = match name {
+            "search" => format!("search -a -- {}", quoted(&arguments["query"])),
+            "describe" | "load" => format!("{name} {}", quoted(&arguments["id"])),
+            "map" => name.into(),
+            _ => format!("call op:{name} {}", quoted(&arguments)),
+        };
         let reply = stdio.call(tool, input.clone());
         if reply["isError"] == true {
             println!("  {name:20} refused: {:.70}", reply["content"][0]["text"].as_str().unwrap());
