@@ -93,3 +93,27 @@ fn a_later_or_higher_rule_lets_a_denied_tool_through() {
         assert_eq!(sandbox.json("describe server:db")["tools"], json!(["tool:db/self"]));
     }
 }
+
+#[test]
+fn a_skill_that_codex_has_switched_off_is_off_unless_another_client_has_it() {
+    let sandbox = Sandbox::new();
+    for folder in [".codex/skills/named", ".codex/skills/filed", ".codex/skills/restored", ".agents/skills/shared"] {
+        sandbox.skill(folder, "Do it", folder);
+    }
+    let entry = |selector: &str, is_on: bool| format!("[[skills.config]]\n{selector}\nenabled = {is_on}\n");
+    let entries = [
+        entry("name = 'named'", false),
+        entry(&format!("path = {:?}", sandbox.path(".codex/skills/filed/SKILL.md")), false),
+        entry("name = 'restored'", false),
+        entry("path = '~/.codex/skills/restored/SKILL.md'", true),
+        entry("name = 'shared'", false),
+    ];
+    sandbox.write(".codex/config.toml", entries.concat());
+    let off = || {
+        ["named", "filed", "restored", "shared"]
+            .map(|it| sandbox.acg(&format!("describe skill:{it}")).contains("[off]"))
+    };
+    assert_eq!(off(), [true, true, false, true]);
+    sandbox.write(".gemini/settings.json", "{}");
+    assert_eq!(off(), [true, true, false, false]);
+}

@@ -174,3 +174,22 @@ fn a_guarded_folder_is_recognised_by_its_digest_or_its_spelling_alone() {
     }
     assert_eq!(sandbox.found("zebra"), ["old-blog"]);
 }
+
+#[test]
+fn cursor_3_places_its_chats_by_a_key_or_a_table_of_headers() {
+    let sandbox = Sandbox::new();
+    let editor = CursorEditor::new(&sandbox);
+    for id in ["keyed", "tabled", "loose"] {
+        editor.chat(id, [json!({ "type": 1, "text": "Draw a zebra" })]);
+    }
+    editor.workspace(&sandbox, "file:///work/blog", "w1");
+    let keyed = json!({ "composerId": "keyed", "workspaceIdentifier": { "uri": { "path": "/work/shop" } } });
+    let headers = json!({ "allComposers": [keyed] }).to_string();
+    editor.db.execute("INSERT INTO ItemTable VALUES ('composer.composerHeaders', ?)", [headers]).unwrap();
+    let table = "CREATE TABLE composerHeaders (composerId TEXT, workspaceId TEXT, value TEXT);
+                 INSERT INTO composerHeaders VALUES ('tabled', 'w1', '{}'), ('loose', 'empty-window', NULL)";
+    editor.db.execute_batch(table).unwrap();
+    for (project, chat) in [("shop", "keyed"), ("blog", "tabled"), ("unknown", "loose")] {
+        assert_eq!(sandbox.found(&format!("zebra --project {project}")), [chat]);
+    }
+}

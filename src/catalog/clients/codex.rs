@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Layout;
+use crate::catalog::Status;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::{Config, Crawl};
 use crate::catalog::exclusive::OffSwitch;
@@ -72,12 +73,33 @@ fn user(crawl: &mut Crawl) {
             }
         }
     }
+    switch_off_skills(crawl);
 }
 
 fn project(crawl: &mut Crawl, top: &Path) {
     assets(crawl, &top.join(".codex"));
     crawl.skills(top, &[".agents/skills"]);
     crawl.rules(top, &["AGENTS.md", "AGENTS.override.md"]);
+    switch_off_skills(crawl);
+}
+
+/// Only the user's file counts, and in it the last entry that names a skill or its file.
+fn switch_off_skills(crawl: &mut Crawl) {
+    let mut entries = Vec::new();
+    for folder in folders(crawl.machine) {
+        let config = crawl.config(folder.join("config.toml"));
+        for entry in config["skills"]["config"].as_array().into_iter().flatten() {
+            let file = entry["path"].as_str().map(|path| crawl.shown(&folder.join(crawl.machine.expand(path))));
+            entries.push((entry["name"].as_str().map(str::to_owned), file, entry["enabled"] == false));
+        }
+    }
+    for card in crawl.assets.iter_mut().map(|asset| &mut asset.card) {
+        let is_own_skill = card.id.kind == Kind::Skill && card.clients.contains(&Client::Codex);
+        let last = entries.iter().rfind(|(name, file, _)| name.as_ref() == Some(&card.id.name) || *file == card.path);
+        if is_own_skill && last.is_some_and(|(.., is_off)| *is_off) {
+            card.status = Some(Status::Off);
+        }
+    }
 }
 
 fn assets(crawl: &mut Crawl, folder: &Path) -> Config {

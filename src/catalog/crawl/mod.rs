@@ -115,9 +115,10 @@ impl<'a> Crawl<'a> {
         }
         crawl.client = None;
         // Seven clients read `.agents/skills`. Only those that are here are worth naming.
-        for clients in crawl.assets.iter_mut().map(|asset| &mut asset.card.clients).filter(|clients| clients.len() > 1)
-        {
-            clients.retain(|client| installed.contains(client));
+        for card in crawl.assets.iter_mut().map(|asset| &mut asset.card).filter(|card| card.clients.len() > 1) {
+            card.clients.retain(|client| installed.contains(client));
+            // A skill that one of them has switched off is still the others'.
+            card.status.take_if(|_| card.id.kind == Kind::Skill && card.clients.len() > 1);
         }
         crawl
     }

@@ -1,4 +1,4 @@
-//! The editor's table of chats and their bubbles. Its other table, which holds the log-in, is not read here.
+//! The editor's table of chats and their bubbles. Of the table that holds the log-in, only lists of chats are read.
 
 use std::cell::{OnceCell, RefCell};
 use std::path::Path;
@@ -60,8 +60,7 @@ impl Large for Editor<'_> {
 
     fn read(&self, chat: &str, mut stamp: Key, sink: &mut Sink) -> Fallible {
         let header = value::parse(self.header(chat)?).unwrap_or_default();
-        let own = header["workspaceIdentifier"]["uri"].given("path").map(|path| path::native(&path));
-        let cwd = own.or_else(|| self.workspaces.get_or_init(|| workspaces(self.path)).get(chat).cloned());
+        let cwd = folder(&header).or_else(|| self.workspaces.get_or_init(|| self.workspaces()).get(chat).cloned());
         let born = header["createdAt"].moment();
         let parent = header["subagentInfo"].given("parentComposerId");
         let order = header.list("fullConversationHeadersOnly");
@@ -105,24 +104,42 @@ impl Editor<'_> {
         let sql = "SELECT value FROM cursorDiskKV WHERE key = 'composerData:' || ?";
         Ok(self.db.one(sql, [chat], |row| Ok(sqlite::bytes(row, 0).to_vec()))?.unwrap_or_default())
     }
+
+    /// Until Cursor 3, each workspace's own database listed its chats. Then one key here did, and later a table.
+    fn workspaces(&self) -> HashMap<String, String> {
+        let storage = self.path.parent().unwrap_or(self.path).with_file_name("workspaceStorage");
+        let mut projects = HashMap::default();
+        let mut chats = HashMap::default();
+        for entry in storage.read_dir().into_iter().flatten().flatten() {
+            let Some(project) = places::workspace(&entry.path()) else { continue };
+            let own = sqlite::open(&entry.path().join("state.vscdb")).map(|db| item(&db, "composer.composerData"));
+            let own = own.unwrap_or_default();
+            let ids =
+                own.list("allComposers").iter().map(|chat| &chat["composerId"]).chain(own.list("selectedComposerIds"));
+            chats.extend(ids.filter_map(Value::as_str).map(|id| (id.to_owned(), project.clone())));
+            projects.insert(entry.file_name().to_string_lossy().into_owned(), project);
+        }
+        for header in item(&self.db, "composer.composerHeaders").list("allComposers") {
+            let project = folder(header).or_else(|| projects.get(header["workspaceIdentifier"].text("id")).cloned());
+            chats.extend(header.given("composerId").zip(project));
+        }
+        let rows = self.db.all("SELECT composerId, workspaceId, value FROM composerHeaders", [], |row| {
+            let own = value::parse(sqlite::bytes(row, 2)).as_ref().and_then(folder);
+            Ok(row.get(0).ok().zip(own.or_else(|| projects.get(&row.get::<_, String>(1).ok()?).cloned())))
+        });
+        chats.extend(rows.into_iter().flatten().flatten());
+        chats
+    }
 }
 
-/// Each workspace's own database lists its chats, under one key.
-fn workspaces(global: &Path) -> HashMap<String, String> {
-    let storage = global.parent().unwrap_or(global).with_file_name("workspaceStorage");
-    let chats = |folder: &Path| -> Option<Vec<(String, String)>> {
-        let project = places::workspace(folder)?;
-        let db = sqlite::open(&folder.join("state.vscdb")).ok()?;
-        let sql = "SELECT value FROM ItemTable WHERE key = 'composer.composerData'";
-        let listing = db.one(sql, [], |row| Ok(value::parse(sqlite::bytes(row, 0)))).ok()???;
-        let ids = listing
-            .list("allComposers")
-            .iter()
-            .map(|chat| &chat["composerId"])
-            .chain(listing.list("selectedComposerIds"));
-        Some(ids.filter_map(Value::as_str).map(|id| (id.to_owned(), project.clone())).collect())
-    };
-    storage.read_dir().into_iter().flatten().flatten().filter_map(|entry| chats(&entry.path())).flatten().collect()
+fn item(db: &Connection, key: &str) -> Value {
+    let found =
+        db.one("SELECT value FROM ItemTable WHERE key = ?", [key], |row| Ok(value::parse(sqlite::bytes(row, 0))));
+    found.ok().flatten().flatten().unwrap_or_default()
+}
+
+fn folder(header: &Value) -> Option<String> {
+    header["workspaceIdentifier"]["uri"].given("path").map(|path| path::native(&path))
 }
 
 fn bubble(bubble: &Value, chat: &mut Chat, out: &mut Recorder) {

@@ -17,7 +17,7 @@ use crate::ids::Harness;
 
 pub const EDITOR: Format = Format {
     harness: Harness::Cursor,
-    version: 1,
+    version: 2,
     roots: |here| here.in_apps("Cursor/User/globalStorage"),
     below: &[],
     is_transcript: |path| {
