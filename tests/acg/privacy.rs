@@ -7,7 +7,7 @@ use std::process::Stdio;
 use serde_json::json;
 
 use crate::holds;
-use crate::support::{ACG, Claude, Codex, Mcp, Sandbox};
+use crate::support::{ACG, Claude, Codex, CursorEditor, Mcp, Sandbox};
 
 /// One word that no rule knows, so that the index would hold it as it is.
 const WORD: &str = "zq7plumxk";
@@ -176,4 +176,17 @@ fn an_agents_command_is_not_the_users_word() {
     assert_eq!(sandbox.found("heron"), ["aaaa1111"]);
     agent.acg("forget aaaa1111 --yes");
     assert_eq!(sandbox.found("heron"), [""; 0]);
+}
+
+#[test]
+fn sessions_without_a_folder_are_named_unknown_in_rules_too() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("A heron").save(&sandbox);
+    CursorEditor::new(&sandbox).chat("loose", [serde_json::json!({ "type": 1, "text": "A plumxk heron" })]);
+    assert_eq!(sandbox.found("heron --project unknown"), ["loose"]);
+    sandbox.settings("private: unknown");
+    assert_eq!(sandbox.found("heron"), ["aaaa1111"]);
+    sandbox.settings("exclude: unknown");
+    sandbox.acg("sync --rebuild");
+    assert!(sandbox.files_holding("plumxk").is_empty());
 }

@@ -143,7 +143,7 @@ impl StoredAction {
         let mut found = Vec::new();
         for kind in kinds {
             let params = named_params! {
-            ":kind": kind,
+                ":kind": kind,
                 ":places": scope.within(),
                 ":start": sessions.period.start,
                 ":end": sessions.period.end,

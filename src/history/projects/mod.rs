@@ -71,6 +71,9 @@ impl Projects {
             if let Some(now) = place.repository.as_ref().and_then(|repository| latest.get(repository)) {
                 (place.root, place.remote) = now.clone();
             }
+            if place.name.is_empty() {
+                place.name = "unknown".into();
+            }
         }
 
         // What git said of a root outranks what a transcript said, and a later word outranks an earlier one.
@@ -164,9 +167,7 @@ impl Projects {
             return path::last(&member.project);
         }
         let named = |other: &&Member| other.project == member.project && plain(&other.place.name) == member.project;
-        Some(&*self.members.iter().find(named).unwrap_or(member).place.name)
-            .filter(|name| !name.is_empty())
-            .unwrap_or("unknown")
+        &self.members.iter().find(named).unwrap_or(member).place.name
     }
 
     pub fn cwd(&self, place: PlaceId) -> &str {

@@ -58,9 +58,11 @@ impl Operation for FindActions {
         };
         // Any long script holds `go` and `test` somewhere, so the words count apart only if they are never together.
         let phrase = words.join(" ");
-        let together = if words.len() > 1 { find(vec![&phrase])? } else { Vec::new() };
+        let is_phrase = words.len() > 1;
+        let apart = find(words)?;
+        let together = if is_phrase && !apart.is_empty() { find(vec![&phrase])? } else { Vec::new() };
         let mut groups: Vec<Group> = Vec::new();
-        for action in if together.is_empty() { find(words)? } else { together } {
+        for action in if together.is_empty() { apart } else { together } {
             if groups.last().is_none_or(|group| group.session.row != action.session) {
                 groups.extend(
                     Session::get(cx.db, &scope, action.session)?.map(|session| Group { session, actions: Vec::new() }),
