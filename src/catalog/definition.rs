@@ -71,7 +71,7 @@ impl<'a> Survey<'a> {
                 all.push(Definition {
                     clients: asset.card.clients.clone(),
                     file,
-                    is_foreign: inside.is_some(),
+                    is_foreign: inside.is_some() || server.is_foreign,
                     project: project.clone(),
                     server,
                 });

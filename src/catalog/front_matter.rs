@@ -14,6 +14,9 @@ pub struct Document<'t> {
 /// What is wrong, and on which line of the file.
 pub type Fault = (usize, String);
 
+/// Any repository can bring a skill, and quoted brackets can hide how deep the others go.
+const MOST_BRACKETS: usize = 2000;
+
 /// Has gray_matter find the block and leave it unparsed, so that a fault can be mended or located.
 struct Unparsed;
 
@@ -39,6 +42,9 @@ impl<'t> Document<'t> {
             return Err((first_line, "the front matter is never closed by a `---` line".into()));
         };
         let (head, body) = trimmed.split_at(end);
+        if head.matches(['[', '{']).count() > MOST_BRACKETS {
+            return Err((first_line, format!("the front matter has over {MOST_BRACKETS} brackets")));
+        }
         let matter =
             Matter::<Unparsed>::new().parse::<Pod>(head).map_err(|cause| (first_line, cause.to_string()))?.matter;
         let fields =

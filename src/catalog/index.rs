@@ -113,6 +113,10 @@ impl Index {
         self.0.value::<String>("PRAGMA quick_check", []).is_ok_and(|verdict| verdict.as_deref() == Some("ok"))
     }
 
+    pub fn was_ever_filled(&self) -> Result<bool> {
+        Ok(self.0.value::<bool>("SELECT 1 FROM scopes", [])?.is_some())
+    }
+
     /// False once another process has discarded the file that this connection is to.
     pub fn is_attached(&self) -> bool {
         self.0.path().is_some_and(|path| Path::new(path).exists())

@@ -8,7 +8,7 @@ use rusqlite::Connection;
 
 use super::clients;
 use super::definition::{Definition, Definitions};
-use super::server::{Plugin, Server};
+use super::server::{Plugin, Server, suggests_a_key};
 use super::variables::{Expander, Syntax};
 use crate::downstream::{Ban, Endpoint, Exclusions, Launch};
 use crate::error::{Error, Result, refuse};
@@ -19,7 +19,7 @@ use crate::store::Machine;
 
 /// The gateway's own keys, which no server inherits.
 const WITHHELD_VARIABLES: &[&str] =
-    &["VOYAGE_API_KEY", "TYPESAFE_API_KEY", "GATEWAY_EMBED_KEY", "GATEWAY_TOKEN", "ACG_PROXY_KEY"];
+    &["VOYAGE_API_KEY", "TYPESAFE_API_KEY", "GATEWAY_EMBED_KEY", "GATEWAY_TOKEN", "ACG_PROXY_KEY", "ZEP_API_KEY"];
 /// All that is inherited by the servers of clients that pass on little.
 const BASIC_VARIABLES: &[&str] = &[
     "HOME",
@@ -52,12 +52,14 @@ pub enum Inheritance {
 
 impl Inheritance {
     fn passes(self, name: &str, value: &str, redactor: &Redactor) -> bool {
-        const CUES: &[&str] = &["TOKEN", "SECRET", "PASSW", "KEY", "AUTH", "CRED", "PRIVATE", "CERT", "DATABASE_URL"];
+        const CUES: &[&str] = &["PRIVATE", "CERT", "DATABASE_URL", "DSN", "CONNECTION_STRING", "WEBHOOK"];
         let name = &*name.to_uppercase();
         match self {
             _ if WITHHELD_VARIABLES.contains(&name) => false,
             Self::All => true,
-            Self::AllButSecrets => CUES.iter().all(|cue| !name.contains(cue)) && redactor.redact(value) == value,
+            Self::AllButSecrets => {
+                !suggests_a_key(name) && CUES.iter().all(|cue| !name.contains(cue)) && redactor.redact(value) == value
+            }
             Self::Basic => BASIC_VARIABLES.contains(&name),
         }
     }

@@ -149,7 +149,10 @@ impl Usage {
     /// Some clients join a server's name to a tool's with `_`, and it is then a guess where the first ends.
     pub fn may_have_used(&self, server: &CardId) -> bool {
         let start = key(&server.tool("")).replace('/', "");
-        self.tallies.iter().any(|(key, tally)| tally.uses > 0 && key.replace('/', "").starts_with(&start))
+        let is_cut_short = |key: &str| key.split('/').next().is_some_and(|guess| start.starts_with(guess));
+        self.tallies
+            .iter()
+            .any(|(key, tally)| tally.uses > 0 && is_cut_short(key) && key.replace('/', "").starts_with(&start))
     }
 
     /// What to multiply a card's score by: more the more it has worked, and less if it mostly fails.

@@ -74,12 +74,16 @@ impl<'a> Expander<'a> {
 
     /// The variables in a dotenv file, if it is there. Their values count as secret.
     pub fn read(&mut self, path: &Path) -> Result<Option<BTreeMap<String, String>>, String> {
-        self.files.push((path.into(), Stamp::at(path)));
-        let Some(text) = file::read_text(path).map_err(|cause| cause.to_string())? else { return Ok(None) };
+        let Some(text) = self.text(path)? else { return Ok(None) };
         let pairs: Result<BTreeMap<_, _>, _> = dotenvy::from_read_iter(text.as_bytes()).collect();
         let pairs = pairs.map_err(|_| format!("{} has a line that is not NAME=value", path.display()))?;
         self.values.extend(pairs.values().cloned());
         Ok(Some(pairs))
+    }
+
+    fn text(&mut self, path: &Path) -> Result<Option<String>, String> {
+        self.files.push((path.into(), Stamp::at(path)));
+        file::read_text(path).map_err(|cause| cause.to_string())
     }
 
     pub fn expand(&mut self, text: &str) -> Result<String, String> {
@@ -136,7 +140,10 @@ impl<'a> Expander<'a> {
 
     fn look_up(&mut self, name: &str) -> Option<String> {
         let files = &self.definition.server.variable_files;
-        env::var(name).ok().or_else(|| files.iter().find_map(|file| self.read(file).ok()??.remove(name)))
+        // Such a file is shared with other programs, so a line of theirs may be in any dialect.
+        let in_file =
+            |text: String| dotenvy::from_read_iter(text.as_bytes()).flatten().filter(|it| it.0 == name).last();
+        env::var(name).ok().or_else(|| files.iter().find_map(|file| Some(in_file(self.text(file).ok()??)?.1)))
     }
 
     fn prefixed(&mut self, inner: &str) -> Result<Option<String>, String> {
@@ -144,10 +151,7 @@ impl<'a> Expander<'a> {
             Some(("env", name)) => Ok(Some(self.variable(name).unwrap_or_default())),
             Some(("file", path)) => {
                 let path = self.definition.file.with_file_name("").join(self.machine.expand(path));
-                self.files.push((path.clone(), Stamp::at(&path)));
-                let text = file::read_text(&path)
-                    .map_err(|cause| cause.to_string())?
-                    .ok_or(format!("{} is missing", path.display()))?;
+                let text = self.text(&path)?.ok_or(format!("{} is missing", path.display()))?;
                 self.values.push(text.trim().into());
                 Ok(Some(text.trim().into()))
             }

@@ -73,9 +73,16 @@ pub fn is_due(db: &Connection, settings: &Settings, redactor: &Redactor) -> Resu
         || db.fact(UNSCRUBBED)? == Some(true))
 }
 
-/// Brings stored history, archived sessions included, under today's settings and rules.
-pub fn enforce(db: &Connection, machine: &Machine, settings: &Settings, redactor: &Redactor, _: &Lock) -> Result<()> {
+/// Brings stored history, archived sessions included, under today's settings. Says how many sessions it erased.
+pub fn enforce(
+    db: &Connection,
+    machine: &Machine,
+    settings: &Settings,
+    redactor: &Redactor,
+    _: &Lock,
+) -> Result<usize> {
     let transaction = database::begin(db)?;
+    let mut rows = Vec::new();
     if db.fact("redaction")? != Some(redactor.edition() as i64) {
         redact_again(db, redactor, |text| redactor.redact(text))?;
     }
@@ -96,12 +103,13 @@ pub fn enforce(db: &Connection, machine: &Machine, settings: &Settings, redactor
         let sql =
             "WITH excluded AS (SELECT id FROM sessions JOIN forgotten_sessions USING (native_id) WHERE is_excluded)
                    SELECT id FROM sessions WHERE id IN excluded OR family IN excluded";
-        let rows = db.column(sql, [])?;
-        if !rows.is_empty() {
-            delete(db, &Json(&rows))?;
-        }
+        rows = db.column(sql, [])?;
     }
-    Ok(transaction.commit()?)
+    if !rows.is_empty() {
+        delete(db, &Json(&rows))?;
+    }
+    transaction.commit()?;
+    Ok(rows.len())
 }
 
 /// Updates decisions and the index and, after a removal, erases what is left of it in old segments, free pages and the log.
@@ -173,13 +181,17 @@ fn redact_again(db: &Connection, redactor: &Redactor, redact: impl Fn(&str) -> C
             changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"), (clean, id))?;
         }
     }
-    for (table, column) in [("probed_tools", "schema"), ("health", "snapshot")] {
+    for (table, column, sql) in [
+        ("probed_tools", "schema", "UPDATE probed_tools SET schema = ?1 WHERE rowid = ?2"),
+        // A pattern may match its own words, such as its status. The next probe makes another.
+        ("health", "snapshot", "DELETE FROM health WHERE rowid = ?2"),
+    ] {
         for (id, Json(value)) in
             db.all::<(i64, _)>(&format!("SELECT rowid, {column} FROM {table}"), [], |row| row.try_into())?
         {
             let clean = json::map_strings(&value, &|text| redact(text).into());
             if clean != value {
-                changed += db.run(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"), (Json(clean), id))?;
+                changed += db.run(sql, (Json(clean), id))?;
             }
         }
     }

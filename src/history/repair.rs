@@ -100,6 +100,10 @@ pub fn is_piped(command: &StoredAction) -> bool {
     command.target.replace("||", "").contains('|')
 }
 
+/// The words that tell one command from another, and those that a wrapper such as `uv run` may put before them.
+const GIST: usize = 3;
+const WRAPPER: usize = 2;
+
 /// Each part of a command line that does more than look, as its first words without options or paths.
 fn gist(command: &str) -> Vec<Vec<&str>> {
     let parts = command.split(['|', ';', '\n']).flat_map(|part| part.split("&&"));
@@ -110,14 +114,19 @@ fn gist(command: &str) -> Vec<Vec<&str>> {
         ["git", verb, ..] => !GIT_LOOKING.contains(&verb),
         [program, ..] => !LOOKING.contains(&program),
     };
-    words.map(|words| words.take(3).collect()).filter(is_work).collect()
+    words.map(|words| words.take(WRAPPER + GIST).collect()).filter(is_work).collect()
 }
 
 /// `cargo test` runs all that `cargo test tax` does, and so it does with a wrapper such as `sudo` put on or taken off.
 fn is_same(failed: &[Vec<&str>], later: &[Vec<&str>]) -> bool {
-    let unwraps = |wrapped: &[&str], bare: &[&str]| wrapped.len() == 3 && bare.starts_with(&wrapped[1..]);
+    let covers = |part: &[&str], again: &[&str]| {
+        part.starts_with(&again[..again.len().min(GIST)]) && again.len() >= part.len().min(2)
+    };
     let reruns = |part: &[&str], again: &[&str]| {
-        part.starts_with(again) && again.len() >= part.len().min(2) || unwraps(part, again) || unwraps(again, part)
+        let unwrapped = |n: usize| {
+            part.len() >= n + 2 && covers(&part[n..], again) || again.len() >= n + 2 && covers(part, &again[n..])
+        };
+        covers(part, again) || (1..=WRAPPER).any(unwrapped)
     };
     !failed.is_empty() && failed.iter().all(|part| later.iter().any(|again| reruns(part, again)))
 }

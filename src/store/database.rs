@@ -71,7 +71,10 @@ pub fn version(db: &Connection) -> Result<usize> {
 fn migrate(db: &Connection, path: &Path) -> Result<()> {
     let done = version(db)?;
     if done > MIGRATIONS.len() {
-        refuse!("{} was written by a newer acg and is left as it is. Upgrade acg to open it.", path.display());
+        refuse!(
+            "{} was written by a newer acg and is left as it is. Upgrade acg. Restart it, if you have.",
+            path.display()
+        );
     }
     db.execute_batch("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL")?;
     for (n, migration) in MIGRATIONS.iter().enumerate().skip(done) {

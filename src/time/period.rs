@@ -38,7 +38,8 @@ impl Period {
         };
         let period = Self { start: read(since)?.start, end: read(until)?.end };
         if period.start > period.end {
-            return Err(Error::Arguments(format!("`since` ({}) is after `until` ({}).", period.start, period.end)));
+            let [since, until] = [since, until].map(Option::unwrap_or_default);
+            return Err(Error::Arguments(format!("`since` ({since}) is after `until` ({until}).")));
         }
         Ok(period)
     }

@@ -171,3 +171,10 @@ fn the_desktop_apps_wrapper_addresses_and_reviewers_are_understood() {
     assert_eq!(sandbox.conversation("one"), ["user: Draw a zebra", "command echo > a.txt ok 0", "write a.txt ok 0"]);
     assert_eq!(sandbox.found("zebra"), ["one"]);
 }
+
+#[test]
+fn a_persons_own_headings_are_kept() {
+    let sandbox = Sandbox::new();
+    Codex::new("own", json!({})).user("## Background\nThe heron drops rows.\n\n## My request:\nFix it.").save(&sandbox);
+    assert_eq!(sandbox.found("heron"), ["own"]);
+}

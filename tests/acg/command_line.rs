@@ -37,3 +37,10 @@ fn a_closed_pipe_ends_quietly() {
     let output = sandbox.command(ACG).args(["map", "op"]).stdout(writer).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+#[test]
+fn a_quoted_question_may_begin_like_a_flag() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("Why is --force ignored?").save(&sandbox);
+    assert_eq!(sandbox.found("'--force ignored' '--since=4 March 2026'"), ["aaaa1111"]);
+}

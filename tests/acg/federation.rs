@@ -42,6 +42,7 @@ fn search_a_ring(machines: &[Sandbox; 3], servers: &mut [Served; 3]) {
     assert_eq!(ant.found("ledger --local"), ["ant11111"]);
     holds!(ant.acg("search what happened in 2026"), "session:ant11111", "session:bee11111@bee");
     holds!(ant.acg("decide ledger"), "bee11111@bee");
+    holds!(ant.acg("decide ledger --local"); not "bee11111");
 
     let _ = (servers[2].process.kill(), servers[2].process.wait());
     assert_eq!(ant.found("ledger"), ["ant11111", "bee11111"]);
@@ -141,4 +142,16 @@ fn three_gateways_on_a_network_of_their_own_federate_and_discover_the_living() {
     holds!(machines[0].acg("remotes list"), "0 gateways");
     search_a_ring(&machines, &mut servers);
     assert_eq!(discovered(), [&*servers[1].url]);
+}
+
+#[test]
+fn a_remotes_list_and_this_machines_hits_are_both_given() {
+    let (ant, bee) = (machine("ant"), machine("bee"));
+    Claude::new("talker").user("Who last changed tax.rs?").save(&ant);
+    Claude::new("editor").user("Round the totals.").edit("tax.rs").save(&bee);
+    bee.acg("sync");
+    let server = Served::start(&bee, "");
+    ant.settings("timeouts: {remote: 60}");
+    add(&ant, "bee", &server.url);
+    holds!(ant.acg("search who last changed tax.rs"), "session:editor@bee", "turn:talker/1");
 }

@@ -92,3 +92,12 @@ fn forgetting_a_project_forgets_what_was_used_there() {
     here.acg("forget --project bank");
     holds!(here.acg("usage"); not "skill:alpha");
 }
+
+#[test]
+fn a_server_is_idle_though_its_name_begins_a_busy_ones() {
+    let sandbox = Sandbox::new();
+    let servers = json!({ "git": { "command": "a" }, "github": { "command": "b" } });
+    sandbox.write(".claude.json", json!({ "mcpServers": servers }).to_string());
+    Claude::new("aaaa1111").user("List them").tool("mcp__github__issues", json!({}), "None", false).save(&sandbox);
+    holds!(sandbox.json("stats")["unused"], r#""server:git""#; not "server:github");
+}

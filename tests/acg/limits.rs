@@ -30,6 +30,8 @@ fn yaml_that_is_large_deep_or_explosive_is_refused() {
     }
     sandbox.settings("exclude: &secret [payroll]\nprivate: *secret");
     sandbox.write(".claude/skills/bomb/SKILL.md", format!("---\ndescription: Boom\n{}---\n", alias_bomb()));
+    sandbox.write(".claude/skills/deep/SKILL.md", format!("---\nk: {}\n---\n", r#"["]","#.repeat(100_000)));
+    holds!(sandbox.acg("sync"), "over 2000 brackets");
     holds!(sandbox.acg("search heron"), "skill:birds");
 }
 

@@ -67,10 +67,10 @@ fn geminis_extensions_follow_their_links_and_switches() {
 
 #[test]
 fn geminis_server_gets_its_dotenv_and_all_of_the_environment_but_secrets() {
-    let sandbox = Sandbox::new().with("DOCKER_HOST", "here").with("MY_TOKEN", "plum");
+    let sandbox = Sandbox::new().with("DOCKER_HOST", "here").with("MY_TOKEN", "plum").with("MYSQL_PWD", "plum");
     let entry = servers("db", json!({ "env": { "A": "$STORED", "B": "$UNSET" } }));
     sandbox.write(".gemini/settings.json", json!({ "mcpServers": entry }).to_string());
-    sandbox.write(".gemini/.env", "STORED=pear\n");
+    sandbox.write(".gemini/.env", "GREETING=hello world\nSTORED=pear\nUNUSED=here\n");
     let env = &about(&sandbox, "db")["env"];
     assert_eq!(json!([env["A"], env["B"], env["DOCKER_HOST"], env["MY_TOKEN"]]), json!(["pear", "", "here", null]));
 }
@@ -116,4 +116,34 @@ fn a_skill_that_codex_has_switched_off_is_off_unless_another_client_has_it() {
     assert_eq!(off(), [true, true, false, true]);
     sandbox.write(".gemini/settings.json", "{}");
     assert_eq!(off(), [true, true, false, false]);
+}
+
+#[test]
+fn a_plugin_that_only_a_repository_switches_on_needs_trust() {
+    let sandbox = with_claude_plugin(Value::Null);
+    sandbox.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@mart": false}}"#);
+    sandbox.repository("shop", "https://example.com/a/shop");
+    sandbox.write("shop/.claude/settings.json", r#"{"enabledPlugins": {"kit@mart": true}}"#);
+    let shop = sandbox.at("shop");
+    holds!(shop.acg("servers probe --all"), "trust"; not " available");
+    shop.acg("servers trust kit:db");
+    holds!(shop.acg("servers probe --all"), " available");
+}
+
+#[test]
+fn only_a_plain_allow_of_the_same_server_lifts_a_denial() {
+    let gemini = Sandbox::new();
+    gemini.write(".gemini/settings.json", json!({ "mcpServers": servers("db_prod", Value::Null) }).to_string());
+    let rule = |server, decision, priority| {
+        format!("[[rule]]\nmcpName = '{server}'\ndecision = '{decision}'\npriority = {priority}\n")
+    };
+    let rules = [rule("db_prod", "deny", 1), rule("db", "allow", 2), rule("db_prod", "ask_user", 3)];
+    gemini.write(".gemini/policies/mine.toml", rules.concat());
+    let opencode = Sandbox::new();
+    let permission = json!({ "db_prod_*": "deny", "db_prod_self": { "*": "deny" }, "*": "ask" });
+    let config = json!({ "mcp": servers("db_prod", Value::Null), "permission": permission });
+    opencode.write(".config/opencode/opencode.json", config.to_string());
+    for sandbox in [gemini, opencode] {
+        holds!(sandbox.acg("servers probe db_prod"), "0 tools");
+    }
 }

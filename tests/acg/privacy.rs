@@ -173,6 +173,7 @@ fn an_agents_command_is_not_the_users_word() {
     Claude::new("aaaa1111").user("A heron").save(&sandbox);
     let agent = sandbox.with("CODEX_THREAD_ID", "bbbb2222");
     holds!(agent.error("forget aaaa1111"), "the user's word");
+    holds!(sandbox.with("GEMINI_CLI", "1").error("forget aaaa1111"), "the user's word");
     assert_eq!(sandbox.found("heron"), ["aaaa1111"]);
     agent.acg("forget aaaa1111 --yes");
     assert_eq!(sandbox.found("heron"), [""; 0]);
@@ -189,4 +190,31 @@ fn sessions_without_a_folder_are_named_unknown_in_rules_too() {
     sandbox.settings("exclude: unknown");
     sandbox.acg("sync --rebuild");
     assert!(sandbox.files_holding("plumxk").is_empty());
+}
+
+#[test]
+fn the_user_hears_what_a_rule_erased_and_of_one_that_is_misspelt() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").at("/work/payroll").user("A heron").save(&sandbox);
+    Claude::new("bbbb2222").at("/work/blog").user("A zebra").save(&sandbox);
+    sandbox.settings("private: [payrol, not-begun-yet]");
+    holds!(sandbox.acg("sync"), "`payrol`", "does not guard payroll"; not "not-begun-yet");
+    holds!(sandbox.acg("doctor"), "PROBLEM", "`payrol`");
+    sandbox.settings("private: payroll\nexclude: blog");
+    holds!(sandbox.acg("sync"), "Erased 1 stored session"; not "names no project");
+}
+
+#[test]
+fn a_pattern_that_matches_nearly_anything_breaks_nothing() {
+    let sandbox = Sandbox::new();
+    Claude::new("aaaa1111").user("We decided to use a heron.").edit("pond.rs").save(&sandbox);
+    sandbox.odd_servers(&["plain"]);
+    sandbox.acg("servers probe plain");
+    for settings in ["redact: ['[a-z0-9]{2,}']", ""] {
+        sandbox.settings(settings);
+        for line in ["sync --rebuild", "servers probe plain", "servers health", "cards", "decisions", "stats"] {
+            sandbox.acg(line);
+        }
+    }
+    assert_eq!(sandbox.found("heron"), ["aaaa1111"]);
 }

@@ -98,7 +98,8 @@ fn a_command_that_works_under_a_wrapper_is_the_fix() {
     Claude::new("fixer")
         .user("Run the report.")
         .tool("Bash", json!({ "command": "python report.py" }), &format!("Exit code 1\n{ERROR}"), true)
-        .tool("Bash", json!({ "command": "uvx python report.py" }), "Done", false)
+        .tool("Bash", json!({ "command": "time python other.py" }), "Done", false)
+        .tool("Bash", json!({ "command": "uv run python report.py" }), "Done", false)
         .save(&sandbox);
-    holds!(sandbox.acg(&format!("fix '{ERROR}'")), "stopped at:", "uvx python report.py [ok]");
+    holds!(sandbox.acg(&format!("fix '{ERROR}'")), "stopped at:\nturn:fixer/2 run uv run python report.py [ok]");
 }

@@ -103,10 +103,14 @@ fn project(crawl: &mut Crawl, top: &Path) {
     }
     let switch = |id: &str| settings.iter().find_map(|settings| settings["enabledPlugins"][id].as_bool());
     for folder in folders(crawl.machine) {
-        plugins(crawl, &folder, |id, install| match install["projectPath"].as_str() {
-            Some(path) => is_here(path).then_some(switch(id) != Some(false)),
-            None => switch(id).filter(|is_on| *is_on),
+        plugins(crawl, &folder, |id, install| {
+            is_here(install["projectPath"].as_str()?).then_some(switch(id) != Some(false))
         });
+        let chosen_by_user = crawl.assets.len();
+        plugins(crawl, &folder, |id, install| switch(id).filter(|is_on| *is_on && install["projectPath"].is_null()));
+        for server in crawl.assets[chosen_by_user..].iter_mut().filter_map(|asset| asset.server.as_mut()) {
+            server.is_foreign = true;
+        }
     }
     let named =
         settings.iter().filter_map(|settings| settings["enabledPlugins"].as_object()).flat_map(|all| all.keys());

@@ -125,6 +125,7 @@ fn denials(crawl: &mut Crawl, folder: &Path, excluded: &Value) {
     let mut policies: Vec<_> =
         files.filter_map(|file| crawl.policy(file).value["rule"].as_array().cloned()).flatten().collect();
     policies.retain(|rule| rule.as_object().is_some_and(|rule| rule.keys().all(|key| PLAIN.contains(&key.as_str()))));
+    policies.retain(|rule| rule["decision"] == "deny" || rule["decision"] == "allow");
     policies.sort_by_key(|rule| rule["priority"].as_u64());
     policies.push(json!({ "toolName": excluded, "decision": "deny" }));
 

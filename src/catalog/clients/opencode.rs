@@ -81,7 +81,11 @@ fn assets(crawl: &mut Crawl, folder: &Path) {
 fn configuration(crawl: &mut Crawl, file: &Path) {
     let config = crawl.policy(file.into());
     let rules = ["tools", "permission"].into_iter().flat_map(|key| config[key].as_object().into_iter().flatten());
-    let rules = rules.map(|(pattern, verdict)| (pattern.clone(), *verdict == false || *verdict == "deny"));
+    let rules = rules.filter_map(|(pattern, verdict)| {
+        let verdict = verdict.get("*").unwrap_or(verdict);
+        let denies = *verdict == false || *verdict == "deny";
+        (denies || *verdict == true || *verdict == "allow").then(|| (pattern.clone(), denies))
+    });
     // To deny everything is about OpenCode's own tools.
     crawl.deny(rules.filter(|(pattern, denies)| !denies || pattern != "*").collect(), "_");
     crawl.servers(&config, &config["mcp"], |_, _, _| {});

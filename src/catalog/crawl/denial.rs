@@ -29,13 +29,14 @@ impl Denial {
         [server.name.clone()].into_iter().chain(in_plugin).find_map(|name| {
             let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
             let but = self.exceptions.iter().filter_map(|pattern| self.tools(pattern, &name)).collect();
-            Some(Ban { tools: self.tools(&self.pattern, &name)?, but })
+            // `db_*` may mean the server `db_prod` too. That is reason enough to deny, and not to allow.
+            let may_be_whole = self.pattern.strip_suffix('*').is_some_and(|start| name.starts_with(start));
+            Some(Ban { tools: self.tools(&self.pattern, &name).or(may_be_whole.then(|| "*".into()))?, but })
         })
     }
 
     fn tools(&self, pattern: &str, server: &str) -> Option<String> {
-        let is_whole = pattern == server || pattern.strip_suffix('*').is_some_and(|start| server.starts_with(start));
         let after = |start: &str| pattern.strip_prefix(&format!("{start}{}", self.separator));
-        after(server).or(is_whole.then_some("*")).or(after("*")).map(str::to_owned)
+        after(server).or([server, "*"].contains(&pattern).then_some("*")).or(after("*")).map(str::to_owned)
     }
 }

@@ -2,7 +2,7 @@
 
 mod public;
 
-pub use public::WITHHELD;
+pub use public::{WITHHELD, suggests_a_key};
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,6 +30,8 @@ pub struct Server {
     pub is_sse: bool,
     /// Its client has it switched off.
     pub is_off: bool,
+    /// A repository has switched it on, though it is defined elsewhere.
+    pub is_foreign: bool,
     /// It was `--exclusive` that moved it out of the client's sight.
     pub is_parked: bool,
     pub description: Option<String>,

@@ -130,7 +130,7 @@ fn public_command(command: &[String]) -> Vec<String> {
     shown
 }
 
-fn suggests_a_key(name: &str) -> bool {
+pub fn suggests_a_key(name: &str) -> bool {
     const CUES: &[&str] = &["key", "token", "secret", "pass", "auth", "cred", "header", "pat", "pwd"];
     CUES.iter().any(|cue| name.to_lowercase().replace("path", "").contains(cue))
 }

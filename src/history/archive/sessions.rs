@@ -169,6 +169,17 @@ impl Session {
             .collect())
     }
 
+    /// How many of a harness's are people's, are subagents, and have lost their transcript.
+    pub fn tally(db: &Connection, scope: &Scope, harness: Harness) -> Result<[usize; 3]> {
+        let sql = format!(
+            "SELECT count(*) FILTER (WHERE {IS_TOP}), count(*) FILTER (WHERE NOT {IS_TOP}),
+                count(*) FILTER (WHERE EXISTS (SELECT 1 FROM archived WHERE session = sessions.id))
+             FROM sessions WHERE harness = ? AND place IN (SELECT value FROM json_each(?)) AND updated IS NOT NULL"
+        );
+        let counts = db.one(&sql, (harness, scope.within()), |row| <(u32, u32, u32)>::try_from(row))?;
+        Ok(<[u32; 3]>::from(counts.unwrap_or_default()).map(|count| count as usize))
+    }
+
     /// The sessions that people had, as their places and the times at which they began.
     pub fn beginnings(db: &Connection, scope: &Scope) -> Result<Vec<(PlaceId, Moment)>> {
         let sql = &format!("SELECT place, started FROM sessions

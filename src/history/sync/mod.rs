@@ -74,6 +74,8 @@ pub struct Synced {
     pub bytes: u64,
     pub turns: usize,
     pub commits: usize,
+    /// Stored sessions that `exclude` has come to name.
+    pub erased: usize,
     /// Transcripts that the budget did not reach.
     #[serde(skip)]
     pub left: usize,
@@ -102,8 +104,9 @@ impl Syncer<'_> {
         // Whoever held the lock may have done the work, or forgotten a string.
         let redactor = forget::redactor(db, settings)?;
         index::discard_if_ahead(db, home, &lock)?;
+        let mut erased = 0;
         let survey = if is_due()? {
-            forget::enforce(db, machine, settings, &redactor, &lock)?;
+            erased += forget::enforce(db, machine, settings, &redactor, &lock)?;
             survey.widened(roots)
         } else {
             survey
@@ -123,12 +126,12 @@ impl Syncer<'_> {
         }
         if !settings.exclude.is_empty() {
             // A new session can show that an old one belongs to an excluded project.
-            forget::enforce(db, machine, settings, &redactor, &lock)?;
+            erased += forget::enforce(db, machine, settings, &redactor, &lock)?;
         }
         forget::finish(db, home, &lock)?;
         db.set_fact(BACKLOG, synced.left as u32)?;
         database::settle(db)?;
-        Ok(synced)
+        Ok(Synced { erased, ..synced })
     }
 
     /// Returns once everything that was there at the start is searchable.
@@ -148,6 +151,7 @@ impl Syncer<'_> {
             total.transcripts += synced.transcripts;
             total.bytes += synced.bytes;
             total.turns += synced.turns;
+            total.erased += synced.erased;
             // A project that has just become known may hold Aider's history.
             if synced.left == 0 && self.db.last_id("places")? == places {
                 return Ok(total);

@@ -9,6 +9,7 @@ use strum::VariantArray;
 use super::Roots;
 use super::cursor::Skipped;
 use crate::error::Result;
+use crate::history::archive::Session;
 use crate::history::projects::{PlaceId, Scope, Standing};
 use crate::ids::Harness;
 use crate::settings::Settings;
@@ -75,18 +76,7 @@ impl SourceSummary {
                 + &root.origin.iter().map(|origin| format!(" (from {origin})")).collect::<String>();
             folders.extend(Some(folder).filter(|folder| !folders.contains(folder)));
         }
-        let (sessions, subagents, archived): (u32, u32, u32) = db
-            .one(
-                "SELECT count(*) - count(parent), count(parent),
-                    count(*) FILTER (WHERE EXISTS (SELECT 1 FROM archived WHERE session = sessions.id))
-                 FROM sessions WHERE harness = ? AND place IN (SELECT value FROM json_each(?))",
-                (harness, scope.within()),
-                |row| row.try_into(),
-            )?
-            .unwrap_or_default();
-        let sessions = sessions as usize;
-        let subagents = subagents as usize;
-        let archived = archived as usize;
+        let [sessions, subagents, archived] = Session::tally(db, scope, harness)?;
         let (skipped, problems) = Default::default();
         let mut summary =
             Self { harness, folders, transcripts: 0, left_out: 0, sessions, subagents, archived, skipped, problems };

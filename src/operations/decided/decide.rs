@@ -20,6 +20,9 @@ pub struct Decide {
     project: Option<String>,
     /// The most sessions to draw on. Default 5.
     limit: Option<usize>,
+    /// Ask no other machine, and no hosted model.
+    #[serde(default)]
+    local: bool,
     #[serde(flatten)]
     narrowing: Narrowing,
 }
@@ -38,8 +41,8 @@ impl Operation for Decide {
 }
 
 impl From<Decide> for Search {
-    fn from(Decide { query, project, limit, narrowing }: Decide) -> Self {
-        let filters = Filters { history: narrowing, ..Filters::default() };
+    fn from(Decide { query, project, limit, local, narrowing }: Decide) -> Self {
+        let filters = Filters { local, history: narrowing, ..Filters::default() };
         Self { query, r#in: Corpus::Decisions, project, limit, filters }
     }
 }

@@ -43,8 +43,8 @@ impl Operation for ListSessions {
             Session::latest(cx.db, &scope, &filter, self.offset, self.limit.unwrap_or(USUAL_LIMIT).min(MOST))?;
         let shown = self.offset.saturating_add(sessions.len());
         let more = if shown < total { format!(", or list again with offset {shown}") } else { String::new() };
-        let latest =
-            (total == 0).then(|| Session::latest(cx.db, &scope, &SessionFilter::default(), 0, 1)).transpose()?;
+        let wider = &SessionFilter { harness: filter.harness, ..SessionFilter::default() };
+        let latest = (total == 0).then(|| Session::latest(cx.db, &scope, wider, 0, 1)).transpose()?;
         let next = match latest.and_then(|(mut latest, _)| latest.pop()) {
             Some(latest) => Some(format!("ask more widely. The latest is {}, of {}.", latest.id, latest.updated)),
             None => (!sessions.is_empty()).then(|| format!("describe a session{more}.")),

@@ -41,6 +41,10 @@ impl Operation for Synchronise {
             syncer.start_over()?;
         }
         let history = syncer.all()?;
+        cx.note_erased(&history);
+        for misspelt in cx.misspelt_rules()? {
+            cx.note_for_owner(misspelt);
+        }
         cx.gateway.deliver()?;
         let cards = cx.refresh_catalog(if self.rebuild { Depth::Rewrite } else { Depth::Sync })?;
         cx.note_unreadable()?;

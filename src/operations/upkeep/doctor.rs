@@ -121,6 +121,7 @@ fn histories(cx: &Context, area: &mut Area) -> Result<()> {
     if area.0.is_empty() {
         area.fine("none found; if a client's folder is moved, name it under `relocations` in settings.yaml");
     }
+    area.problems(&cx.misspelt_rules()?, "Correct it, or take it out.");
     Ok(())
 }
 

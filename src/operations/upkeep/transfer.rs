@@ -44,6 +44,9 @@ impl Operation for Export {
     fn run(self, cx: &Context) -> Result<Said> {
         cx.only_typed("export")?;
         let path = cx.path(&self.file);
+        if path.exists() {
+            refuse!("{} exists, and an export never replaces a file. Give another name.", self.file);
+        }
         cx.syncer().all()?;
         bundle::write(cx.db, cx.home, &path, &Lock::wait(&cx.home.lock("history"))?)?;
         Ok(Said { text: format!("{} holds all history, private projects too. `acg import` reads it.", self.file) })
@@ -70,7 +73,10 @@ impl Operation for Import {
 
     fn run(self, cx: &Context) -> Result<Said> {
         cx.only_typed("import")?;
-        cx.consent(format!("Take over the history, cards and settings in {}?", self.file), "acg import".into())?;
+        cx.consent(
+            format!("Take over the history, cards and settings in {}?", self.file),
+            format!("acg import {}", text::shell_word(&self.file)),
+        )?;
         // This finds the transcripts that have gone.
         cx.syncer().all()?;
         let locks = [Lock::wait(&cx.home.lock("embedding"))?, Lock::wait(&cx.home.lock("history"))?];

@@ -28,6 +28,13 @@ const LOAD_FLAGS: &[(&str, &str)] = &[
 const SECRET: &str = "secret";
 const ALL_PROJECTS: &str = "all-projects";
 
+/// No flag's name has a space, so `"--force is ignored"` is a question. One in front keeps clap from reading a flag.
+pub fn as_text_if_no_flag(argument: OsString) -> OsString {
+    let name = argument.to_str().and_then(|text| text.split('=').next()).unwrap_or_default();
+    let is_text = name.starts_with('-') && name.contains(char::is_whitespace);
+    if is_text { [" ".as_ref(), &*argument].into_iter().collect() } else { argument }
+}
+
 /// Making every command takes longer than running many, so only those that `line` could name are made.
 pub fn for_line(line: &[OsString]) -> Command {
     let has = |word: &str| line.iter().any(|typed| typed == word);

@@ -75,6 +75,18 @@ impl Invocation {
     }
 }
 
+/// Agents set one of these for the commands that they run.
+const AGENT_MARKS: &[&str] = &[
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CLINE_ACTIVE",
+    "COPILOT_AGENT",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCODE",
+];
+
 fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
     // An agent that runs commands is in the environment of its client.
     let (client, session) = match (env::var("CODEX_THREAD_ID").ok(), env::var("CLAUDE_CODE_SESSION_ID").ok()) {
@@ -83,7 +95,7 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         (None, None) => (None, Hint::None),
     };
     // In a script there is nobody to ask, and the command is the user's word. An agent's command is not.
-    let is_script = !terminal::can_ask() && client.is_none();
+    let is_script = !terminal::can_ask() && client.is_none() && AGENT_MARKS.iter().all(|it| env::var_os(it).is_none());
     Caller {
         surface: Surface::Command,
         // A working directory can be deleted from under a shell. It is then no project.
@@ -93,7 +105,6 @@ fn caller(matches: &ArgMatches, progress: Arc<Progress>) -> Caller {
         profile: matches.get_one("profile").cloned(),
         principal: None,
         relay: None,
-
         consent: if matches.get_flag("yes") || is_script { Consent::Blanket } else { Consent::None },
         progress: Arc::new(move |work, done, total| progress.show(work, done, total)),
         browse: terminal::browse,

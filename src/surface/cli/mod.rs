@@ -41,7 +41,7 @@ pub fn main() -> ExitCode {
         });
     }
     Lock::report_waits(terminal::warn);
-    let line: Vec<_> = env::args_os().collect();
+    let line: Vec<_> = env::args_os().map(commands::as_text_if_no_flag).collect();
     let matches = match commands::for_line(&line).try_get_matches_from(&line) {
         Ok(matches) => matches,
         // A client takes a hook's status 2 as an order to block the prompt.

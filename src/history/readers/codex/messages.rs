@@ -9,9 +9,6 @@ use crate::history::readers::{Unread, markup};
 use crate::history::recorder::Recorder;
 use crate::time::Moment;
 
-/// What follows one of these in a prompt is the request. What precedes it was added by an editor.
-const REQUEST: &[&str] = &["## My request for Codex:", "## My request:"];
-
 /// Injected blocks that do not open with a tag.
 const INJECTED: &[&str] = &["# AGENTS.md instructions", "Warning: apply_patch was requested"];
 
@@ -83,9 +80,7 @@ impl Messages {
                 once(Role::Task, markup::inside(text, "input").unwrap_or_default());
             }
             Role::User => {
-                let request =
-                    REQUEST.iter().find_map(|heading| text.split_once(heading)).map_or(text, |(_, request)| request);
-                once(if is_subagent { Role::Task } else { Role::User }, request);
+                once(if is_subagent { Role::Task } else { Role::User }, request(text));
             }
             Role::Agent => {
                 let words = markup::without(text, &["oai-mem-citation", "proposed_plan"]);
@@ -139,4 +134,12 @@ fn review(text: &str) -> Option<String> {
     let review: Review = serde_json::from_str(text).ok()?;
     let findings = review.findings.iter().map(|finding| format!("\n\n{}\n{}", finding.title, finding.body));
     Some(review.overall_explanation.clone() + &findings.collect::<String>())
+}
+
+/// A prompt without what an editor put before it. Its short heading is one that a person might write too.
+fn request(prompt: &str) -> &str {
+    let opening = prompt.trim_start().lines().next().unwrap_or_default();
+    let is_editors = opening.starts_with("# ") && opening.ends_with(':') || opening == "## My request:";
+    let short = || prompt.split_once("## My request:").filter(|_| is_editors);
+    prompt.split_once("## My request for Codex:").or_else(short).map_or(prompt, |(_, request)| request)
 }

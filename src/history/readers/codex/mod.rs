@@ -19,7 +19,7 @@ use crate::ids::{Harness, is_timed};
 
 pub const FORMAT: Format = Format {
     harness: Harness::Codex,
-    version: 4,
+    version: 5,
     roots,
     below: &["**"],
     is_transcript,

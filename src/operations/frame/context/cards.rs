@@ -60,7 +60,12 @@ impl Context<'_> {
     pub fn catalog(&self) -> Result<Catalog<'_>> {
         let scope = self.card_scope();
         if !self.has_refreshed.get() && held(&self.gateway.vigil).is_due() {
-            match self.in_passing(|| self.refresh_catalog(Depth::Glance)) {
+            // With no cards to fall back on, the only right answer is the one that waits.
+            let refreshed = match self.card_index()?.was_ever_filled()? {
+                true => self.in_passing(|| self.refresh_catalog(Depth::Glance)),
+                false => self.refresh_catalog(Depth::Sync),
+            };
+            match refreshed {
                 Ok(changes) if changes.was_busy => {
                     self.note("Another process is updating the cards, so they may be behind.")
                 }

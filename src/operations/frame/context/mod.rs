@@ -244,8 +244,9 @@ impl<'a> Context<'a> {
             [] if text.len() >= 4 && Session::find(self.db, &self.scope(Some("*"))?, text).is_ok() => {
                 Ok(Id::Session(text.into()))
             }
-            [] if text.contains(|c: char| c.is_ascii_digit()) && !text.contains([' ', ':']) => {
-                format!("turn:{text}").parse().or(Ok(Id::Session(text.into())))
+            [] if let Ok(turn) = format!("turn:{text}").parse() => Ok(turn),
+            [] if text.len() >= 8 && text.bytes().take(8).all(|byte| byte.is_ascii_hexdigit()) => {
+                Ok(Id::Session(text.into()))
             }
             [] => Err(error),
             [only] => Ok(Id::Card(only.clone())),

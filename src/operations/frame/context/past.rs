@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::Context;
 use crate::error::{Error, Result};
 use crate::history::archive::Session;
-use crate::history::projects::{self, Scope, Viewer};
-use crate::history::sync::{self, A_MOMENT, PATIENCE, Round, SourceSummary, Syncer};
+use crate::history::projects::{self, Scope, Viewer, path};
+use crate::history::sync::{self, A_MOMENT, PATIENCE, Round, SourceSummary, Synced, Syncer};
 use crate::history::{caller, forget};
 use crate::operations::Surface;
 use crate::operations::frame::live::Phase;
@@ -65,7 +65,10 @@ impl Context<'_> {
                 self.syncer().round(Round { budget: A_MOMENT, patience: Some(PATIENCE), ..Round::default() })
             }) {
                 Ok(synced) if synced.was_busy => self.note(BEHIND),
-                Ok(synced) => self.left_work.set(synced.left > 0),
+                Ok(synced) => {
+                    self.left_work.set(synced.left > 0);
+                    self.note_erased(&synced);
+                }
                 Err(error) => self.note(format!("New history could not be stored, so this may be behind: {error}")),
             },
         }
@@ -77,6 +80,33 @@ impl Context<'_> {
             )),
         }
         self.note_unreadable()
+    }
+
+    pub fn note_erased(&self, synced: &Synced) {
+        if synced.erased > 0 {
+            let sessions = text::count(synced.erased, "stored session");
+            self.note_for_owner(format!("Erased {sessions} that `exclude` in settings.yaml names."));
+        }
+    }
+
+    /// What to tell the owner of each rule in the settings that guards nothing and is nearly a project's name.
+    pub fn misspelt_rules(&self) -> Result<Vec<String>> {
+        let rules = [&self.settings.exclude[..], &self.settings.private].concat();
+        if rules.is_empty() {
+            return Ok(Vec::new());
+        }
+        let scope = self.scope_as_it_stands(Some("*"))?;
+        let mut misspelt = Vec::new();
+        for rule in rules {
+            let meant =
+                scope.visible_places().map(|place| scope.projects.name(place)).find(|name| is_slip(&rule, name));
+            if let Some(meant) = meant
+                && scope.projects.named_by(std::slice::from_ref(&rule), &self.machine)?.is_empty()
+            {
+                misspelt.push(format!("`{rule}` in settings.yaml names no project, so it does not guard {meant}."));
+            }
+        }
+        Ok(misspelt)
     }
 
     pub fn note_unreadable(&self) -> Result<()> {
@@ -120,4 +150,9 @@ impl Context<'_> {
     pub fn read_index<T>(&self, read: impl Fn(&Snapshot) -> Result<T>) -> Result<Option<T>> {
         self.gateway.index.read(self.whole_db, self.home, read)
     }
+}
+
+/// A rule may be a path or a remote, and ends in the name.
+fn is_slip(rule: &str, name: &str) -> bool {
+    strsim::damerau_levenshtein(&path::last(rule).to_lowercase(), &name.to_lowercase()) <= name.len().div_ceil(6)
 }

@@ -91,30 +91,18 @@ pub struct Filters {
 
 impl Default for Filters {
     fn default() -> Self {
-        let (
-            kind,
-            include_disabled,
-            available_only,
-            prefer_project,
-            previous,
-            local,
-            roles,
-            history,
-            rerank,
-            embeds_here,
-        ) = Default::default();
         Self {
-            kind,
-            include_disabled,
-            available_only,
-            prefer_project,
-            previous,
+            kind: None,
+            include_disabled: false,
+            available_only: false,
+            prefer_project: false,
+            previous: String::new(),
             semantic: true,
-            rerank,
-            local,
-            embeds_here,
-            roles,
-            history,
+            rerank: None,
+            local: false,
+            embeds_here: false,
+            roles: &[],
+            history: Narrowing::default(),
         }
     }
 }

@@ -163,17 +163,15 @@ fn search(cx: &Context, entry: &Entry, arguments: &Value, read: impl Fn() -> Res
             Err(Miss::Failed(cause)) => cx.note(format!("Partial answer, without {name}: {cause}.")),
         }
     }
-    match local {
-        local if !lists.is_empty() && local.as_ref().ok().is_none_or(|it| json!(it)["is_strong"] != true) => {
-            Ok(merge::lists(local.ok(), lists))
-        }
+    let merged = match local {
         Ok(local) if replies.is_empty() || json!(local)["hits"].is_null() => Ok(local),
         Err(error) if replies.is_empty() => Err(error),
         // The project may be only there.
         local => {
             Ok(merge::hits(cx, local.ok(), &replies, question["limit"].as_u64().map_or(USUAL_LIMIT, |it| it as usize)))
         }
-    }
+    };
+    if lists.is_empty() { merged } else { Ok(merge::lists(merged.ok(), lists)) }
 }
 
 /// `None` if it is to stay on this machine.
