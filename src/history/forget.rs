@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use super::archive::{Packed, Unpacked, write};
 use super::projects::Projects;
-use super::{decisions, embedding, index};
+use super::{decisions, embedding, index, visits};
 use crate::error::{Error, Result};
 use crate::json;
 use crate::redact::{Forgotten, Redactor};
@@ -70,6 +70,7 @@ fn unfinished(error: Error) -> Error {
 pub fn is_due(db: &Connection, settings: &Settings, redactor: &Redactor) -> Result<bool> {
     Ok(db.fact("redaction")? != Some(redactor.edition() as i64)
         || db.fact("exclusions")? != Some(exclusions(settings))
+        || !visits::are_judged(db, settings)?
         || db.fact(UNSCRUBBED)? == Some(true))
 }
 
@@ -93,7 +94,11 @@ pub fn enforce(
              UPDATE sources SET stamp = NULL WHERE path IN (SELECT path FROM parts WHERE session IS NULL);
              DELETE FROM sources WHERE ignored; DELETE FROM forgotten_sessions WHERE is_excluded",
         )?;
+        visits::judge_again(db)?;
         db.set_fact("exclusions", exclusions(settings))?;
+    }
+    if !settings.guarded().is_empty() {
+        visits::follow(db, machine, settings)?;
     }
     if !settings.exclude.is_empty() {
         let places = Projects::load(db, None)?.named_by(&settings.exclude, machine)?;
@@ -127,13 +132,15 @@ pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
 }
 
 fn exclusions(settings: &Settings) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(settings.exclude.join("\n").as_bytes()))
+    let rules = format!("{:?}", [&settings.exclude, &settings.private]);
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(rules.as_bytes()))
 }
 
 fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     let turns = db.run("DELETE FROM turns WHERE session IN (SELECT value FROM json_each(?))", [sessions])?;
     for sql in [
         "DELETE FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+        "DELETE FROM visits WHERE session IN (SELECT value FROM json_each(?))",
         "DELETE FROM links WHERE parent IN (SELECT value FROM json_each(?1)) OR child IN (SELECT value FROM json_each(?1))",
         "DELETE FROM usage WHERE session IN (SELECT native_id FROM sessions WHERE id IN (SELECT value FROM json_each(?)))",
         "DELETE FROM feedback WHERE subject IN (SELECT value FROM json_each(?))",

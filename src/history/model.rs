@@ -1,5 +1,7 @@
 //! The one shape that every harness's history is read into.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -101,8 +103,11 @@ pub struct SessionFacts {
     pub forked_from: Option<String>,
     /// The session whose plan it was started to carry out.
     pub continues: Option<String>,
-    /// The first working directory. Later ones are excursions.
+    /// The first working directory.
     pub cwd: Option<String>,
+    /// The later ones.
+    #[serde(default)]
+    pub visited: BTreeSet<String>,
     pub remote: Option<String>,
     pub branch: Option<String>,
     pub born: Option<Moment>,

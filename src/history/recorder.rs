@@ -52,6 +52,13 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    pub fn in_folder(&mut self, cwd: &str) {
+        let SessionFacts { cwd: first, visited, .. } = &mut self.session;
+        if !cwd.is_empty() && first.get_or_insert_with(|| cwd.into()) != cwd && !visited.contains(cwd) {
+            visited.insert(cwd.into());
+        }
+    }
+
     pub fn on_branch(&mut self, branch: &str) {
         if !branch.is_empty() && self.session.branch.as_deref() != Some(branch) {
             self.session.branch = Some(self.clean(branch, LONGEST_COMMAND));

@@ -20,6 +20,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/005_stores.sql"),
     include_str!("migrations/006_serving.sql"),
     include_str!("migrations/007_hosted.sql"),
+    include_str!("migrations/008_visits.sql"),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

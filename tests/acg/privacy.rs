@@ -218,3 +218,25 @@ fn a_pattern_that_matches_nearly_anything_breaks_nothing() {
     }
     assert_eq!(sandbox.found("heron"), ["aaaa1111"]);
 }
+
+#[test]
+fn a_session_that_goes_into_a_guarded_folder_is_guarded_with_it() {
+    for (setting, is_set_first) in [("private", true), ("private", false), ("exclude", true), ("exclude", false)] {
+        let sandbox = Sandbox::new();
+        let vault = sandbox.repository("vault", "https://example.com/acme/vault");
+        let set = || sandbox.settings(&format!("{setting}: [vault, blog]"));
+        is_set_first.then(set);
+        let session = Claude::new("aaaa1111").at(&sandbox.home.to_string_lossy()).user("Look around").save(&sandbox);
+        Claude::new("bbbb2222").user("A heron").at("/work/shop/blog").agent("It is fed").save(&sandbox);
+        sandbox.acg("sync");
+        session.at(&vault).agent(WORD).append(&sandbox);
+        sandbox.acg("sync");
+        set();
+        assert!(sandbox.found(WORD).is_empty());
+        assert_eq!(sandbox.found("heron"), ["bbbb2222"]);
+        match setting {
+            "private" => assert_eq!(sandbox.at("vault").found(WORD), ["aaaa1111"]),
+            _ => assert!(sandbox.files_holding(WORD).is_empty()),
+        }
+    }
+}

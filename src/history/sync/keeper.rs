@@ -7,6 +7,7 @@ use super::{Synced, Syncer};
 use crate::error::Result;
 use crate::history::archive::write::{self, SessionWriter};
 use crate::history::projects::{self, PlaceId, Projects};
+use crate::history::visits;
 use crate::store::database::{Json, Sql};
 
 pub struct Keeper<'a> {
@@ -92,6 +93,7 @@ impl<'a> Keeper<'a> {
         }
         let mut writer = SessionWriter::open(db, harness, facts, place)?;
         writer.write(events)?;
+        visits::record(db, writer.id, facts)?;
         self.synced.turns += writer.new_turns;
         // A copy from elsewhere does not make a session of this machine foreign.
         let sql = "UPDATE sessions SET origin = iif(?2 OR ?3 IS NULL, ?3, origin), resume = coalesce(?4, resume) WHERE id = ?1";

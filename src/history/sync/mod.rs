@@ -124,8 +124,8 @@ impl Syncer<'_> {
                            CROSS JOIN sessions s ON s.place = p.id CROSS JOIN parts ON session = s.id WHERE cwd = '')";
             db.run(sql, [])?;
         }
-        if !settings.exclude.is_empty() {
-            // A new session can show that an old one belongs to an excluded project.
+        if !settings.guarded().is_empty() {
+            // A new turn can show that an old session belongs to an excluded or private project.
             erased += forget::enforce(db, machine, settings, &redactor, &lock)?;
         }
         forget::finish(db, home, &lock)?;

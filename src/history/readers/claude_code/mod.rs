@@ -16,7 +16,7 @@ use crate::ids::{Harness, Kind};
 
 pub const FORMAT: Format = Format {
     harness: Harness::ClaudeCode,
-    version: 3,
+    version: 4,
     roots,
     below: &["**"],
     is_transcript,
@@ -187,10 +187,8 @@ impl ClaudeCode {
     fn note_session(&self, record: &Record, out: &mut Recorder) {
         out.tick(&record.timestamp);
         out.on_branch(&record.git_branch);
+        out.in_folder(&record.cwd);
         let session = &mut out.session;
-        if session.cwd.is_none() {
-            session.cwd = record.cwd.nonempty();
-        }
         if !self.is_subagent {
             let fork: Option<Record> = record.forked_from.and_then(|fork| json::parse(Some(fork)).ok());
             let origin = fork.as_ref().map_or(&record.request_session_id, |fork| &fork.session_id);

@@ -86,8 +86,9 @@ struct Change {
 
 impl Calls {
     pub fn move_to(&mut self, cwd: &str, out: &mut Recorder) {
+        out.in_folder(cwd);
         if !cwd.is_empty() {
-            self.cwd = (out.session.cwd.get_or_insert_with(|| cwd.into()) != cwd).then(|| cwd.into());
+            self.cwd = (out.session.cwd.as_deref() != Some(cwd)).then(|| cwd.into());
         }
     }
 

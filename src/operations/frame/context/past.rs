@@ -91,7 +91,7 @@ impl Context<'_> {
 
     /// What to tell the owner of each rule in the settings that guards nothing and is nearly a project's name.
     pub fn misspelt_rules(&self) -> Result<Vec<String>> {
-        let rules = [&self.settings.exclude[..], &self.settings.private].concat();
+        let rules = self.settings.guarded();
         if rules.is_empty() {
             return Ok(Vec::new());
         }
