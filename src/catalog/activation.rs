@@ -148,7 +148,8 @@ fn entry(server: &Server, layout: &Layout) -> Value {
             // Codex expands nothing, and passes on the variables that it is told to.
             let (passed, fixed): (Map<_, _>, _) =
                 env.into_iter().partition(|(name, value)| *value == format!("${{{name}}}"));
-            json!({ "command": command[0], "args": command[1..], "env_vars": passed.keys().collect::<Vec<_>>(), "env": fixed })
+            let passed: Vec<_> = passed.keys().collect();
+            json!({ "command": command[0], "args": command[1..], "env_vars": passed, "env": fixed })
         }
         (None, _) => json!({ "command": command[0], "args": command[1..], "env": env }),
         (Some(url), Shape::Plain) => json!({ "url": url, "headers": headers }),

@@ -156,7 +156,8 @@ impl Index {
         let length: f32 =
             columns.iter().zip(WEIGHTS).map(|(terms, weight)| weight * terms.matches(' ').count() as f32).sum();
         self.0.run(
-            "INSERT INTO cards (scope, file, stamp, id, kind, description, status, is_generated, path, vector, gist, length)
+            "INSERT INTO cards
+                 (scope, file, stamp, id, kind, description, status, is_generated, path, vector, gist, length)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 scope,
@@ -168,7 +169,11 @@ impl Index {
                 card.status,
                 !card.sources.is_empty(),
                 &card.path,
-                vector, gist, length))?;
+                vector,
+                gist,
+                length,
+            ),
+        )?;
         let [name, description, notes, body] = columns;
         let sql = "INSERT INTO words (rowid, name, description, notes, body) VALUES (?, ?, ?, ?, ?)";
         self.0.run(sql, (self.0.last_insert_rowid(), name, description, notes, body)).map(drop)
@@ -193,7 +198,8 @@ impl Index {
 
     /// The cards that stand for a file at or below `folder`, as cards write it, each with that file.
     pub(super) fn below(&self, folder: &str, scope: &str) -> Result<Vec<(Entry, String)>> {
-        let sql = "SELECT scope, file, id, description, status, path FROM cards WHERE instr(path, ?) = 1 AND scope IN ('', ?)";
+        let sql = "SELECT scope, file, id, description, status, path
+                   FROM cards WHERE instr(path, ?) = 1 AND scope IN ('', ?)";
         self.0.all(sql, (folder, scope), |row| Ok((Entry::read(row)?, row.get(5)?)))
     }
 

@@ -79,7 +79,8 @@ pub struct Surroundings<'a> {
 }
 
 impl Definitions {
-    /// From the caller's own client's definition, if it has one. This is the only way to a launch, so trust is checked here.
+    /// From the caller's own client's definition, if it has one.
+    /// This is the only way to a launch, so trust is checked here.
     pub fn launch(&mut self, around: &Surroundings) -> Result<Launch> {
         let id = &self.id;
         let preference =
@@ -89,7 +90,8 @@ impl Definitions {
         };
         if !definition.is_trusted(around.db, &self.key)? {
             refuse!(
-                "This repository defines {id}, and it is not trusted as it stands. The user can run `acg servers trust {id}`."
+                "This repository defines {id}, and it is not trusted as it stands. \
+                 The user can run `acg servers trust {id}`."
             );
         }
         let client =
@@ -98,7 +100,8 @@ impl Definitions {
         let server = &definition.server;
         let mut expander =
             Expander::new(layout.map_or(Syntax::Braces, |it| it.variables), definition, around.machine, around.folder);
-        // `python -m` and `npx` run what they find in their folder, so a probe keeps a user's server out of a repository.
+        // `python -m` and `npx` run what they find in their folder,
+        // so a probe keeps a user's server out of a repository.
         let is_at_work = definition.project.is_some() || around.is_proxied && client != Some(Client::ClaudeDesktop);
         let around = &Surroundings { folder: if is_at_work { around.folder } else { &around.machine.home }, ..*around };
         let endpoint = endpoint(server, &mut expander, layout.map_or(Inheritance::All, |it| it.inheritance), around);

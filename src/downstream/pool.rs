@@ -136,7 +136,8 @@ async fn tend(slot: Slot, running: Weak<Running>) -> Option<()> {
             () = async { sleep_until(listen_from).await; changed.notified().await } => {
                 running.upgrade()?.survey(Instant::now(), false).await;
                 // Some servers announce a change whenever they are listed. The pause doubles while they keep it up.
-                pause = if listen_from.elapsed() > CALM { Duration::ZERO } else { (pause * 2).clamp(CALM / 10, idle.max(CALM)) };
+                let longer = (pause * 2).clamp(CALM / 10, idle.max(CALM));
+                pause = if listen_from.elapsed() > CALM { Duration::ZERO } else { longer };
                 listen_from = Instant::now() + pause;
             }
             () = sleep_until(wake) => {

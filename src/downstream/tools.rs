@@ -45,7 +45,8 @@ impl Tool {
             let schema = json::map_strings(&tool.schema, &|text| launch.mask_keys(text));
             changes += db.run(
                 "INSERT INTO probed_tools (server, name, description, schema) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET earlier = nullif(coalesce(earlier, description), ?3), description = ?3, schema = ?4
+                 ON CONFLICT DO UPDATE
+                 SET earlier = nullif(coalesce(earlier, description), ?3), description = ?3, schema = ?4
                  WHERE description != ?3 OR schema != ?4",
                 (&launch.key, &tool.name, launch.mask_keys(&tool.description), Json(schema)),
             )?;

@@ -1,4 +1,5 @@
-//! Questions from the user's own history: an opening request, answered by the earlier sessions that edited the same files.
+//! Questions from the user's own history:
+//! an opening request, answered by the earlier sessions that edited the same files.
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::Connection;

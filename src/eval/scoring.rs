@@ -126,7 +126,8 @@ mod tests {
         let scores = Scores::of(&case, &seen).measures.into_iter().map(|(name, score)| format!("{name} {score:.2}"));
         assert_eq!(
             crate::text::list(scores),
-            "hit@1 0.00, hit@5 1.00, mrr 0.50, ndcg@5 0.48, answered 1.00, citation precision 0.25, declined wrongly 0.00"
+            "hit@1 0.00, hit@5 1.00, mrr 0.50, ndcg@5 0.48, answered 1.00, citation precision 0.25, \
+             declined wrongly 0.00"
         );
     }
 }

@@ -35,7 +35,8 @@ pub fn authors(db: &Connection, redactor: &Redactor, text: &str, edits: &[Stored
         let has_company =
             |edit: usize| around(at).iter().any(|(_, _, other)| other != digest && wrote[edit].contains(other));
         let candidates = writers.get(digest).into_iter().flatten().copied();
-        // A file that is written whole again repeats its lines, so the oldest edit with a line is the one that wrote it.
+        // A file that is written whole again repeats its lines,
+        // so the oldest edit with a line is the one that wrote it.
         let candidates = candidates.filter(|edit| is_telling(line) || has_company(*edit));
         authors[*n] = candidates.max_by_key(|edit| (has_company(*edit), *edit));
     }

@@ -61,7 +61,8 @@ pub fn waiting(db: &Connection, model: &Model, most: u32) -> Result<usize> {
 pub fn requeue(db: &Connection, model: &Model) -> Result<()> {
     enqueue(db, model)?;
     let sql = "INSERT OR IGNORE INTO unembedded SELECT ?1, at, id FROM turns
-               WHERE id <= (SELECT queued FROM models WHERE id = ?1) AND id NOT IN (SELECT turn FROM passage_vectors WHERE model = ?1)";
+               WHERE id <= (SELECT queued FROM models WHERE id = ?1)
+                   AND id NOT IN (SELECT turn FROM passage_vectors WHERE model = ?1)";
     db.run(sql, [model.id]).map(drop)
 }
 

@@ -33,8 +33,10 @@ pub fn sessions(db: &Connection, home: &Home, rows: &[i64]) -> Result<usize> {
     for sql in [
         "INSERT OR REPLACE INTO forgotten_sessions SELECT native_id, 0 FROM sessions
          WHERE id IN (SELECT value FROM json_each(?))",
-        "INSERT OR IGNORE INTO forgotten_records SELECT key FROM turns WHERE session IN (SELECT value FROM json_each(?))",
-        "INSERT OR IGNORE INTO forgotten_records SELECT key FROM actions WHERE session IN (SELECT value FROM json_each(?))",
+        "INSERT OR IGNORE INTO forgotten_records SELECT key FROM turns
+         WHERE session IN (SELECT value FROM json_each(?))",
+        "INSERT OR IGNORE INTO forgotten_records SELECT key FROM actions
+         WHERE session IN (SELECT value FROM json_each(?))",
         // A trajectory's ids come of its path. Its stamp is a digest of its text, and so outlasts a move.
         "INSERT OR IGNORE INTO forgotten_records SELECT p.stamp FROM parts p JOIN sessions s ON s.id = p.session
          WHERE s.harness = 'trajectory' AND s.id IN (SELECT value FROM json_each(?))",
@@ -117,7 +119,8 @@ pub fn enforce(
     Ok(rows.len())
 }
 
-/// Updates decisions and the index and, after a removal, erases what is left of it in old segments, free pages and the log.
+/// Updates decisions and the index and, after a removal, erases what is left of it in old segments,
+/// free pages and the log.
 pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
     decisions::update(db, lock)?;
     if db.fact(UNSCRUBBED)? != Some(true) {
@@ -141,10 +144,13 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     for sql in [
         "DELETE FROM actions WHERE session IN (SELECT value FROM json_each(?))",
         "DELETE FROM visits WHERE session IN (SELECT value FROM json_each(?))",
-        "DELETE FROM links WHERE parent IN (SELECT value FROM json_each(?1)) OR child IN (SELECT value FROM json_each(?1))",
-        "DELETE FROM usage WHERE session IN (SELECT native_id FROM sessions WHERE id IN (SELECT value FROM json_each(?)))",
+        "DELETE FROM links WHERE parent IN (SELECT value FROM json_each(?1))
+         OR child IN (SELECT value FROM json_each(?1))",
+        "DELETE FROM usage
+         WHERE session IN (SELECT native_id FROM sessions WHERE id IN (SELECT value FROM json_each(?)))",
         "DELETE FROM feedback WHERE subject IN (SELECT value FROM json_each(?))",
-        "DELETE FROM cursors WHERE path IN (SELECT path FROM sources WHERE session IN (SELECT value FROM json_each(?)))",
+        "DELETE FROM cursors
+         WHERE path IN (SELECT path FROM sources WHERE session IN (SELECT value FROM json_each(?)))",
         "UPDATE sources SET ignored = 1, session = NULL WHERE session IN (SELECT value FROM json_each(?))",
         "UPDATE parts SET session = NULL WHERE session IN (SELECT value FROM json_each(?))",
         "UPDATE sessions SET parent = NULL, family = id WHERE family IN (SELECT value FROM json_each(?))",

@@ -111,7 +111,8 @@ impl Matcher {
                 "INSERT OR IGNORE INTO matches (subscription, turn, due) VALUES (?, ?, ?)",
                 (subscription.id, turn.0, due),
             )?;
-            let sql = "DELETE FROM matches WHERE id IN (SELECT id FROM matches WHERE subscription = ? ORDER BY id DESC LIMIT -1 OFFSET ?)";
+            let sql = "DELETE FROM matches
+                       WHERE id IN (SELECT id FROM matches WHERE subscription = ? ORDER BY id DESC LIMIT -1 OFFSET ?)";
             db.run(sql, (subscription.id, KEPT))?;
         }
         Ok(())

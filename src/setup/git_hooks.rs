@@ -25,7 +25,8 @@ pub fn uninstall(folder: &Path) -> Result<()> {
     HOOKS.iter().try_for_each(|hook| remove(&folder.join(hook)))
 }
 
-/// A shell script gains a line, since hook managers go by its name and its folder. Anything else is called by a new one.
+/// A shell script gains a line, since hook managers go by its name and its folder.
+/// Anything else is called by a new one.
 fn add(path: &Path, line: &str) -> Result<()> {
     let script = fs::read_to_string(path).ok().filter(|_| !path.is_symlink() && is_executable(path));
     let is_shell = |first: &str| {

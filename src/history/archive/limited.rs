@@ -11,7 +11,8 @@ use crate::store::database::Sql;
 const VIEW: &str = "
     CREATE TEMP TABLE rules (allows INTEGER, about TEXT, name TEXT);
     CREATE TEMP VIEW sessions AS SELECT * FROM main.sessions s WHERE NOT EXISTS (
-        SELECT 1 FROM rules GROUP BY allows, about HAVING allows != max(iif(about = 'harness', name = s.harness, EXISTS (
+        SELECT 1 FROM rules GROUP BY allows, about
+            HAVING allows != max(iif(about = 'harness', name = s.harness, EXISTS (
             SELECT 1 FROM main.sessions kin WHERE kin.id IN (s.id, s.parent, s.family)
                 AND lower(substr(kin.native_id, 1, length(name))) = lower(name)
         )))

@@ -20,7 +20,8 @@ const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, for
 
 /// For the parameters of [`SessionFilter::params`].
 const PASSES: &str = "place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
-    AND (started >= ?2 OR updated < ?3 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND at >= ?2 AND at < ?3)
+    AND (started >= ?2 OR updated < ?3
+        OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND at >= ?2 AND at < ?3)
         OR EXISTS (SELECT 1 FROM actions WHERE session = sessions.id AND +at >= ?2 AND +at < ?3))
     AND (?4 IS NULL OR harness = ?4)
     AND (?5 IS NULL OR branch = ?5 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND branch = ?5))
@@ -141,7 +142,8 @@ impl Session {
     ) -> Result<(Vec<Self>, usize)> {
         let rows: Vec<i64> = db.column(
             &format!(
-                "SELECT id FROM sessions WHERE {PASSES} AND (harness != 'git' OR ?4 = 'git') AND (?6 IS NOT NULL OR {IS_TOP})
+                "SELECT id FROM sessions
+                 WHERE {PASSES} AND (harness != 'git' OR ?4 = 'git') AND (?6 IS NOT NULL OR {IS_TOP})
                  ORDER BY updated DESC, native_id"
             ),
             filter.params(&scope.within().0),
@@ -182,8 +184,10 @@ impl Session {
 
     /// The sessions that people had, as their places and the times at which they began.
     pub fn beginnings(db: &Connection, scope: &Scope) -> Result<Vec<(PlaceId, Moment)>> {
-        let sql = &format!("SELECT place, started FROM sessions
-                   WHERE place IN (SELECT value FROM json_each(?)) AND {IS_TOP} AND started IS NOT NULL AND harness != 'git'");
+        let sql = &format!(
+            "SELECT place, started FROM sessions
+                   WHERE place IN (SELECT value FROM json_each(?)) AND {IS_TOP} AND started NOT NULL AND harness != 'git'"
+        );
         db.all(sql, [scope.within()], |row| row.try_into())
     }
 

@@ -107,7 +107,8 @@ impl StoredTurn {
     }
 
     pub fn says_what_is_wanted(prompt: &str) -> bool {
-        const ROUTINE: &str = "ok okay yes yeah thanks thank great good perfect now go ahead continue proceed commit push pr open create all change everything let";
+        const ROUTINE: &str = "ok okay yes yeah thanks thank great good perfect now go ahead continue proceed \
+            commit push pr open create all change everything let";
         let routine = Query::parse(ROUTINE);
         let subject = Query::subject(&prompt[..prompt.floor_char_boundary(200)]).terms;
         !prompt.starts_with('!') && subject.iter().filter(|term| routine.index_of(&term.text).is_none()).count() > 1

@@ -60,7 +60,8 @@ impl<'a> SessionWriter<'a> {
             ),
         )?;
         let last_turn = last_turn.unwrap_or_default();
-        // A subagent is in its parent's project wherever it ran. Those that were read before their parent are moved there.
+        // A subagent is in its parent's project wherever it ran.
+        // Those that were read before their parent are moved there.
         move_family(db, id, db.value("SELECT place FROM sessions WHERE id = ?", [id])?.unwrap_or(place))?;
         let has_forgotten_records = db.value::<bool>("SELECT 1 FROM forgotten_records LIMIT 1", [])?.is_some();
         Ok(Self {
@@ -180,7 +181,8 @@ impl<'a> SessionWriter<'a> {
         Ok(())
     }
 
-    /// Two sessions hold one record, so one is a fork of the other. Says whether this is the original, and notes the fork.
+    /// Two sessions hold one record, so one is a fork of the other.
+    /// Says whether this is the original, and notes the fork.
     fn precedes(&self, other: i64) -> Result<bool> {
         let sql = "SELECT CASE
                        WHEN other.forked_from = this.native_id THEN 1

@@ -55,7 +55,8 @@ impl Decision {
     /// Those of a session and its subagents, in order, as they stood when `marks` were known.
     pub fn of_family(db: &Connection, scope: &Scope, family: i64, marks: &Marks) -> Result<Vec<Self>> {
         let sql = "SELECT d.session, t.n, t.at, t.role, d.turn, start, conclusion, reason, rejected, approval,
-                       is_settled AND coalesce((SELECT at FROM turns WHERE session = d.session AND n = approval), t.at) < ?2
+                       is_settled
+                           AND coalesce((SELECT at FROM turns WHERE session = d.session AND n = approval), t.at) < ?2
                    FROM sessions s CROSS JOIN decisions d ON d.session = s.id CROSS JOIN turns t ON t.id = d.turn
                    WHERE s.family = ?1 AND t.at < ?2
                        AND (is_firm OR EXISTS (SELECT 1 FROM replacements WHERE old = d.id OR new = d.id))
@@ -112,8 +113,10 @@ impl Decision {
         offset: u32,
         most: u32,
     ) -> Result<Vec<Self>> {
-        let sql = "SELECT s.family, d.turn, d.start FROM decisions d CROSS JOIN sessions s ON s.id = d.session CROSS JOIN turns t ON t.id = d.turn
-                   WHERE s.place IN (SELECT value FROM json_each(?1)) AND is_firm AND is_settled AND (?2 IS NULL OR harness = ?2)
+        let sql = "SELECT s.family, d.turn, d.start
+                   FROM decisions d CROSS JOIN sessions s ON s.id = d.session CROSS JOIN turns t ON t.id = d.turn
+                   WHERE s.place IN (SELECT value FROM json_each(?1)) AND is_firm
+                       AND is_settled AND (?2 IS NULL OR harness = ?2)
                    ORDER BY t.at DESC, d.start LIMIT ?3 OFFSET ?4";
         let rows = db.all(sql, (scope.within(), harness, most, offset), |row| row.try_into())?;
         rows.into_iter().filter_map(|row| Self::one(db, scope, row).transpose()).collect()

@@ -54,9 +54,21 @@ fn extract_after(db: &Connection, turn: i64) -> Result<HashSet<i64>> {
         for it in extract::statements(role, &text) {
             let (takes, drops) = (it.takes.map(Json), it.drops.map(Json));
             db.run(
-                "INSERT INTO decisions (turn, session, start, conclusion, reason, rejected, is_firm, is_settled, takes, drops)
+                "INSERT INTO decisions
+                     (turn, session, start, conclusion, reason, rejected, is_firm, is_settled, takes, drops)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (turn, session, it.start as u32, it.conclusion, it.reason, it.rejected, it.is_firm, !it.is_proposal, takes, drops),
+                (
+                    turn,
+                    session,
+                    it.start as u32,
+                    it.conclusion,
+                    it.reason,
+                    it.rejected,
+                    it.is_firm,
+                    !it.is_proposal,
+                    takes,
+                    drops,
+                ),
             )?;
         }
     }
@@ -65,7 +77,8 @@ fn extract_after(db: &Connection, turn: i64) -> Result<HashSet<i64>> {
 
 /// A proposal is settled by the user's next words. A plan is also settled by being carried out before they speak.
 fn settle(db: &Connection, session: i64) -> Result<()> {
-    let sql = "SELECT DISTINCT t.id, t.n, t.role FROM decisions d JOIN turns t ON t.id = d.turn WHERE d.session = ? AND NOT is_settled";
+    let sql = "SELECT DISTINCT t.id, t.n, t.role FROM decisions d JOIN turns t ON t.id = d.turn
+               WHERE d.session = ? AND NOT is_settled";
     for (turn, n, role) in db.all::<(i64, u32, Role)>(sql, [session], |row| row.try_into())? {
         let reply = StoredTurn::prompt_after(db, session, n)?;
         let sql =

@@ -188,7 +188,8 @@ pub fn record(db: &Connection, session: &SessionFacts, machine: &Machine) -> Res
     {
         return Ok(id);
     }
-    let sql = "INSERT INTO places (cwd, recorded_remote, root, name, remote, evidence, repository) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO places (cwd, recorded_remote, root, name, remote, evidence, repository)
+               VALUES (?, ?, ?, ?, ?, ?, ?)";
     db.run(sql, (cwd, remote, place.root, place.name, place.remote, place.evidence, place.repository))?;
     Ok(db.last_insert_rowid())
 }

@@ -80,7 +80,8 @@ impl Projects {
         Ok(self.named_by(rules, machine)?.contains(&super::HERE))
     }
 
-    /// A place that is in a project by a guess never drags the project in: excluding it would delete a stranger's history.
+    /// A place that is in a project by a guess never drags the project in:
+    /// excluding it would delete a stranger's history.
     pub(super) fn covered<'a>(&'a self, rule: &'a Rule) -> impl Iterator<Item = &'a Member> {
         let whole = |member: &&Member| rule.names_whole(member) && (!member.is_guess || !member.project.contains('/'));
         let projects: HashSet<_> = self.members.iter().filter(whole).map(|member| &member.project).collect();

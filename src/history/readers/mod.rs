@@ -112,7 +112,8 @@ pub trait Reader {
 
     fn read(&mut self, record: &[u8], out: &mut Recorder) -> Result<(), Unread>;
 
-    /// What it needs to go on from here in another process. It is stored as it is, so any words in it are `Recorder::cleaned`.
+    /// What it needs to go on from here in another process.
+    /// It is stored as it is, so any words in it are `Recorder::cleaned`.
     fn save(&self) -> Value;
 }
 

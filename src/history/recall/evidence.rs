@@ -211,7 +211,8 @@ fn neighbours(db: &Connection, turn: &StoredTurn, steps: u32) -> Result<Vec<(Sto
     Ok(lent)
 }
 
-/// Overlapping spans as parts that follow each other, each as relevant as the best span over it. Edges move to line ends.
+/// Overlapping spans as parts that follow each other, each as relevant as the best span over it.
+/// Edges move to line ends.
 fn flatten(text: &str, spans: &[(Range<usize>, f32)]) -> Vec<(Range<usize>, f32)> {
     let spans: Vec<_> =
         spans.iter().map(|(span, relevance)| (snap(text, span.start)..snap(text, span.end), *relevance)).collect();

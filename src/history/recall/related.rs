@@ -1,4 +1,5 @@
-//! The earlier sessions that are worth mentioning unasked. A search gives its best; this gives nothing unless it is sure.
+//! The earlier sessions that are worth mentioning unasked.
+//! A search gives its best; this gives nothing unless it is sure.
 
 use foldhash::HashSet;
 use rusqlite::Connection;

@@ -37,7 +37,8 @@ impl Repository {
     /// Those whose branches have moved, or only the one at `root`.
     pub fn changed(db: &Connection, root: Option<&str>) -> Result<Vec<Self>> {
         let sql = "SELECT place, root, stamp, coalesce(tips, '[]') FROM (
-                       SELECT min(p.id) AS place, root FROM places p WHERE evidence = 'repository' AND coalesce(root = ?, 1)
+                       SELECT min(p.id) AS place, root FROM places p
+                           WHERE evidence = 'repository' AND coalesce(root = ?, 1)
                            AND EXISTS (SELECT 1 FROM sessions WHERE place = p.id AND harness != 'git') GROUP BY root
                    ) LEFT JOIN repositories USING (place)";
         let known = db.all::<(PlaceId, String, Option<i64>, Json<Vec<String>>)>(sql, [root], |row| row.try_into())?;
@@ -48,7 +49,8 @@ impl Repository {
         Ok(changed.collect())
     }
 
-    /// Says how many commits were new. A repository that git cannot read is left as it was, until its branches move again.
+    /// Says how many commits were new. A repository that git cannot read is left as it was,
+    /// until its branches move again.
     pub fn read(mut self, db: &Connection, redactor: &Redactor, _: &Lock) -> Result<usize> {
         let count = format!("--count={MOST_BRANCHES}");
         let listing = [

@@ -77,7 +77,8 @@ impl<'a> Keeper<'a> {
         if is_ignored || events.is_empty() {
             return Ok((is_ignored, None));
         }
-        let sql = "SELECT s.id, place, cwd = '' AND parent IS NULL FROM sessions s JOIN places p ON p.id = place WHERE native_id = ? AND harness = ?";
+        let sql = "SELECT s.id, place, cwd = '' AND parent IS NULL
+                   FROM sessions s JOIN places p ON p.id = place WHERE native_id = ? AND harness = ?";
         let known: Option<(i64, PlaceId, bool)> = db.one(sql, (&facts.native_id, harness), |row| row.try_into())?;
         let place = match known {
             Some((_, place, is_nowhere)) if !is_nowhere || facts.cwd.is_none() => place,
@@ -96,7 +97,8 @@ impl<'a> Keeper<'a> {
         visits::record(db, writer.id, facts)?;
         self.synced.turns += writer.new_turns;
         // A copy from elsewhere does not make a session of this machine foreign.
-        let sql = "UPDATE sessions SET origin = iif(?2 OR ?3 IS NULL, ?3, origin), resume = coalesce(?4, resume) WHERE id = ?1";
+        let sql = "UPDATE sessions SET origin = iif(?2 OR ?3 IS NULL, ?3, origin), resume = coalesce(?4, resume)
+                   WHERE id = ?1";
         db.run(
             sql,
             (

@@ -67,7 +67,8 @@ impl Preview {
             let nearest = ids::nearest(rule, self.projects.iter().map(|(name, _)| name.clone()));
             let hint: String = nearest.iter().take(1).map(|name| format!(" The nearest is {name}.")).collect();
             refuse!(
-                "No project is called `{rule}`, so nothing was changed.{hint} Name one that has no history by its folder."
+                "No project is called `{rule}`, so nothing was changed.{hint} \
+                 Name one that has no history by its folder."
             );
         }
         Ok(())

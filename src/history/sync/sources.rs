@@ -81,7 +81,8 @@ impl SourceSummary {
         let mut summary =
             Self { harness, folders, transcripts: 0, left_out: 0, sessions, subagents, archived, skipped, problems };
 
-        let sql = "SELECT path, ignored, error, skipped, place, session NOT NULL OR ignored OR NOT EXISTS (SELECT 1 FROM parts WHERE path = s.path)
+        let sql = "SELECT path, ignored, error, skipped, place,
+                       session NOT NULL OR ignored OR NOT EXISTS (SELECT 1 FROM parts WHERE path = s.path)
                    FROM sources s LEFT JOIN sessions ON id = session WHERE s.harness = ?1
                    UNION ALL SELECT path, native_id IN (SELECT native_id FROM forgotten_sessions), NULL, p.skipped,
                        (SELECT place FROM sessions WHERE id = p.session), 1

@@ -34,7 +34,8 @@ impl Service {
             body["input_type"] = if is_query { "query" } else { "document" }.into();
         }
         let mut room = texts.iter().map(|text| text.len()).max().unwrap_or_default();
-        // Voyage cuts what is too long for its model. Other endpoints refuse it, and do not say in advance what that is.
+        // Voyage cuts what is too long for its model.
+        // Other endpoints refuse it, and do not say in advance what that is.
         let reply = loop {
             match self.ask(body.clone(), until) {
                 Err(error) if !is_contextual && room > SHORT && is_about_length(&error.to_string()) => {

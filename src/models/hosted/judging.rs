@@ -45,7 +45,8 @@ impl Service {
                 "reversed": "The passage says that the course it describes has been abandoned.",
                 "other": "It is about no choice between courses.",
             });
-            json!({ "type": "choice", "instructions": format!("Where does the choice in `{passage}` stand?"), "criteria": criteria })
+            let instructions = format!("Where does the choice in `{passage}` stand?");
+            json!({ "type": "choice", "instructions": instructions, "criteria": criteria })
         };
         let verdict = |answers: &Vec<Value>| {
             let stage =
@@ -102,5 +103,6 @@ impl Service {
 type Asking = fn(&str) -> Value;
 
 fn answers_it(passage: &str) -> Value {
-    json!({ "type": "noul", "instructions": format!("Does `{passage}` answer `query`, or show the work that it asks about?") })
+    let instructions = format!("Does `{passage}` answer `query`, or show the work that it asks about?");
+    json!({ "type": "noul", "instructions": instructions })
 }

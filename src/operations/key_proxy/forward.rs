@@ -106,7 +106,8 @@ impl Forwarder {
     fn metered(&self, user: &str, month: &str, service: &Service, body: &Value, until: Instant) -> Result<Outcome> {
         let charge = |calls: i64, tokens: i64| {
             let sql = "INSERT INTO proxy_usage VALUES (?1, ?2, ?3, ?4, ?5)
-                       ON CONFLICT DO UPDATE SET calls = calls + ?3, tokens = tokens + ?4, dollars = max(dollars + ?5, 0)";
+                       ON CONFLICT DO UPDATE
+                       SET calls = calls + ?3, tokens = tokens + ?4, dollars = max(dollars + ?5, 0)";
             self.gateway.with_db(|db| db.run(sql, (user, month, calls, tokens, tokens as f64 * service.cost(1))))
         };
         let estimate = text::tokens(body.to_string().len()) as i64;

@@ -68,7 +68,8 @@ impl Narrowing {
         cx.scope(project.or(self.session.as_ref().filter(|id| !id.is_empty()).map(|_| "*")))
     }
 
-    /// These filters and one more, if `query` points at an artifact, a time or an agent instead of describing something.
+    /// These filters and one more, if `query` points at an artifact,
+    /// a time or an agent instead of describing something.
     pub fn pointed_at_by(self, query: &str, cx: &Context, project: &mut Option<String>) -> Result<Option<Self>> {
         let query = query.trim();
         let meant = Cues::edited_file(query)

@@ -99,7 +99,8 @@ fn decide(cx: &Context, tool: &CardId) -> Result<Route> {
     if !reacher.is_proxied(&server.id) {
         let steps = Opening::default().whole(cx, &server.id).unwrap_or_default();
         refuse!(
-            "The proxy for {0} is off, so connect to it directly. {steps}\nOr the user can run `acg servers proxy {0}`.",
+            "The proxy for {0} is off, so connect to it directly. \
+             {steps}\nOr the user can run `acg servers proxy {0}`.",
             server.id
         );
     }

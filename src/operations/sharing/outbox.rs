@@ -72,7 +72,8 @@ fn post(
 ) -> Result<(), String> {
     let session =
         json!({ "id": session.id, "harness": session.harness, "project": session.project, "branch": session.branch });
-    let body = json!({ "id": row, "subscription": subscription.id, "query": subscription.query, "session": session, "turn": turn });
+    let (id, query) = (subscription.id, &subscription.query);
+    let body = json!({ "id": row, "subscription": id, "query": query, "session": session, "turn": turn });
     let request = web::client().map_err(|error| error.to_string())?.post(address).timeout(TIMEOUT).json(&body);
     let status = request.send().map_err(web::cause)?.status();
     if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }

@@ -32,7 +32,7 @@ impl Gateway {
     }
 }
 
-/// Make a named token for `acg serve`, and show it once. Its principal can read what its rules allow, and change nothing.
+/// Make a named token for `acg serve`, and show it once. Its principal can only read, within its rules.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct AddToken {

@@ -108,7 +108,8 @@ impl Serve {
         let mcp = StreamableHttpService::new(move || Ok(handlers()), Arc::default(), config);
         let outbox = (!self.watch).then(|| gateway.deliver_behind()).inspect(|outbox| _ = outbox.send(()));
         let router = router(Arc::new(Server { gateway, guard, caller, outbox, mcp }));
-        // Each thread keeps a connection and its cache. Some wait for remotes and servers, so there are more than cores.
+        // Each thread keeps a connection and its cache.
+        // Some wait for remotes and servers, so there are more than cores.
         listen::serve(listener, router, 4 * cores().max(2))
     }
 

@@ -12,15 +12,23 @@ pub fn document() -> Value {
             json!({ "type": "object", "properties": { "error": { "type": "string" } }, "required": ["error"] });
         json!({ "description": description, "content": { "application/json": { "schema": schema } } })
     };
-    let data = json!({ "application/json": { "schema": { "type": "object" } }, "text/plain": { "schema": { "type": "string" } } });
+    let data = json!({
+        "application/json": { "schema": { "type": "object" } },
+        "text/plain": { "schema": { "type": "string" } },
+    });
+    let forbidden = format!("A profile or a rule forbids it, or it needs the user's word, as `{}: yes`.", api::CONSENT);
     let responses = json!({
-        "200": { "description": "What `--json` gives, or with `Accept: text/plain` what an agent is given.", "content": data },
+        "200": {
+            "description": "What `--json` gives, or with `Accept: text/plain` what an agent is given.",
+            "content": data,
+        },
         "400": error("The request cannot be met as it stands."),
         "401": error("The token is missing or wrong."),
-        "403": error(&format!("A profile or a rule forbids it, or it needs the user's word, as `{}: yes`.", api::CONSENT)),
+        "403": error(&forbidden),
         "429": error("Too many requests."),
     });
-    let health = json!({ "summary": "Whether the server is up.", "security": [], "responses": { "200": { "description": "It is." } } });
+    let is_up = json!({ "200": { "description": "It is." } });
+    let health = json!({ "summary": "Whether the server is up.", "security": [], "responses": is_up });
     let mut paths = json!({ "/health": { "get": health } });
     for (method, path, entry) in api::all() {
         let schema = (entry.schema)();
@@ -35,7 +43,8 @@ pub fn document() -> Value {
             };
             operation["parameters"] = schema::arguments(&schema).into_iter().map(parameter).collect();
         } else {
-            operation["requestBody"] = json!({ "required": schema["required"].is_array(), "content": { "application/json": { "schema": schema } } });
+            let content = json!({ "application/json": { "schema": schema } });
+            operation["requestBody"] = json!({ "required": schema["required"].is_array(), "content": content });
         }
         paths[path][method.as_str().to_lowercase()] = operation;
     }

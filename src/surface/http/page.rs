@@ -50,7 +50,8 @@ pub fn routes() -> Router<Arc<Server>> {
 pub fn sign_in() -> Response {
     let nonce = crypto::secret();
     let policy = format!(
-        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; img-src data:; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'; \
+         img-src data:; form-action 'none'; frame-ancestors 'none'"
     );
     let script =
         format!("<script type=\"module\" nonce=\"{nonce}\">{}</script>", include_str!("../../../page/sign-in.js"));

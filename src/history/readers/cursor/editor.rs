@@ -37,7 +37,8 @@ pub fn read(path: &Path, sink: &mut Sink) -> Fallible {
 
 impl Large for Editor<'_> {
     fn sessions(&self) -> Fallible<Vec<String>> {
-        let sql = "SELECT substr(key, 14) FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;' ORDER BY +rowid DESC";
+        let sql = "SELECT substr(key, 14) FROM cursorDiskKV
+                   WHERE key > 'composerData:' AND key < 'composerData;' ORDER BY +rowid DESC";
         Ok(self.db.column(sql, [])?)
     }
 
@@ -47,7 +48,8 @@ impl Large for Editor<'_> {
     }
 
     fn touched(&self, since: &Value) -> Fallible<HashSet<String>> {
-        let sql = "SELECT key FROM cursorDiskKV NOT INDEXED WHERE rowid >= min(?, (SELECT max(rowid) FROM cursorDiskKV)) AND key NOT NULL";
+        let sql = "SELECT key FROM cursorDiskKV NOT INDEXED
+                   WHERE rowid >= min(?, (SELECT max(rowid) FROM cursorDiskKV)) AND key NOT NULL";
         let keys: Vec<String> = self.db.column(sql, [since["row"].as_i64().unwrap_or_default()])?;
         let unplaced = since.list("unplaced").iter().filter_map(Value::as_str);
         Ok(keys.iter().filter_map(|key| key.split(':').nth(1)).chain(unplaced).map(str::to_owned).collect())

@@ -52,7 +52,8 @@ impl Large for Database {
             // The numbers of deleted rows are given again.
             let sql = format!(
                 "SELECT DISTINCT session_id FROM {table} NOT INDEXED
-                 WHERE rowid > min(?1, (SELECT max(rowid) FROM {table})) - {RECENT} AND (rowid > ?1 OR time_updated > ?2)"
+                 WHERE rowid > min(?1, (SELECT max(rowid) FROM {table})) - {RECENT}
+                     AND (rowid > ?1 OR time_updated > ?2)"
             );
             touched.extend(self.0.column::<String>(&sql, of(table))?);
         }
@@ -62,7 +63,8 @@ impl Large for Database {
     fn stamp(&self, session: &str) -> Fallible<Key> {
         let rows = |table| {
             format!(
-                "(SELECT count(*) || ' ' || total(time_updated % 1000000007) || ' ' || total(octet_length(data)) FROM {table} WHERE session_id = ?1)"
+                "(SELECT count(*) || ' ' || total(time_updated % 1000000007) || ' ' || total(octet_length(data))
+                 FROM {table} WHERE session_id = ?1)"
             )
         };
         let sql = format!("SELECT concat(title, {}, {}) FROM session WHERE id = ?1", rows("message"), rows("part"));
