@@ -27,6 +27,7 @@ pub fn run() {
         home.skill(".claude/skills/timing", "Time a program", "Run it often.");
         home.acg("recipes save timing skill:timing");
         let subject = Subject::find(&home, &queries[0]);
+        home.write(subject.file.as_str().unwrap(), "A line that somebody may have written\n");
         println!("{} sessions, in milliseconds: MCP, HTTP, command line", home.json("sessions -a")["total"]);
         operations(&home, &subject);
         hooks(&home, &subject);

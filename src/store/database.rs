@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/006_serving.sql"),
     include_str!("migrations/007_hosted.sql"),
     include_str!("migrations/008_visits.sql"),
+    include_str!("migrations/009_actions_by_session.sql"),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -116,6 +117,17 @@ pub fn with_patience<T>(db: &Connection, patience: Duration, work: impl FnOnce()
     db.busy_timeout(patience)?;
     let outcome = work();
     db.busy_timeout(Duration::from_millis(before.into()))?;
+    outcome
+}
+
+/// Runs `work` with room for the indexes that it writes to at random. Without it, each of their pages goes to the log
+/// over and over, and a history ten times the size costs forty times the writes.
+pub fn in_bulk<T>(db: &Connection, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    const KIBIBYTES: i32 = 24 << 10;
+    let before: i32 = db.pragma_query_value(None, "cache_size", |row| row.get(0))?;
+    db.pragma_update(None, "cache_size", -KIBIBYTES)?;
+    let outcome = work();
+    db.pragma_update(None, "cache_size", before)?;
     outcome
 }
 

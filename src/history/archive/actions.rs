@@ -122,12 +122,16 @@ impl StoredAction {
         // Whichever index narrows it more. That of kinds gives one kind in order, so the search can stop at the limit.
         let selective = match sessions.sessions {
             Some(_) => "a.session IN (SELECT value FROM json_each(:sessions)) AND +a.kind = :kind",
+            None if scope.reach.is_project() => {
+                ":sessions IS NULL AND a.kind = :kind
+                 AND +a.session IN (SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(:places)))"
+            }
             None => ":sessions IS NULL AND a.kind = :kind",
         };
         let sql = format!(
             "SELECT {COLUMNS} FROM actions a CROSS JOIN sessions s ON s.id = a.session
-             WHERE +s.place IN (SELECT value FROM json_each(:places)) AND a.at >= :start AND a.at < :end
-                AND {selective}
+             WHERE {selective} AND +s.place IN (SELECT value FROM json_each(:places))
+                AND a.at >= :start AND a.at < :end
                 AND (:harness IS NULL OR s.harness = :harness)
                 AND iif(:outcome IS NULL, a.kind = 'command' OR a.outcome IN ('ok', 'unknown'), a.outcome = :outcome)
                 AND (:file IS NULL AND :command IS NULL

@@ -2,6 +2,7 @@
 
 mod actions;
 mod limited;
+mod listing;
 mod packed;
 mod sessions;
 mod turns;
@@ -9,6 +10,7 @@ pub(super) mod write;
 
 pub use actions::{ActionFilter, StoredAction};
 pub use limited::limit;
+pub use listing::SessionFilter;
 pub use packed::{Packed, Unpacked};
-pub use sessions::{Session, SessionFilter};
+pub use sessions::Session;
 pub use turns::StoredTurn;

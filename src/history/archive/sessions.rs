@@ -1,34 +1,22 @@
 //! Finding stored sessions.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use rusqlite::{Connection, Params, Row};
+use rusqlite::{Connection, Row};
 use serde::Serialize;
 
 use super::StoredTurn;
 use crate::error::{Result, refuse};
 use crate::history::projects::{PlaceId, Scope, Standing};
 use crate::ids::{self, Harness, Id};
-use crate::store::database::{Json, Sql};
+use crate::store::database::Sql;
 use crate::text;
-use crate::time::{Moment, Period};
+use crate::time::Moment;
 
 const COLUMNS: &str = "SELECT id, native_id, harness, place, parent, family, forked_from, title, branch,
     coalesce(started, born, 0), coalesce(updated, born, 0), last_turn, compacted,
     EXISTS (SELECT 1 FROM archived WHERE session = sessions.id), origin, resume FROM sessions";
 
-/// For the parameters of [`SessionFilter::params`].
-const PASSES: &str = "place IN (SELECT value FROM json_each(?1)) AND updated >= ?2 AND started < ?3
-    AND (started >= ?2 OR updated < ?3
-        OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND at >= ?2 AND at < ?3)
-        OR EXISTS (SELECT 1 FROM actions WHERE session = sessions.id AND +at >= ?2 AND +at < ?3))
-    AND (?4 IS NULL OR harness = ?4)
-    AND (?5 IS NULL OR branch = ?5 OR EXISTS (SELECT 1 FROM turns WHERE session = sessions.id AND branch = ?5))
-    AND (?6 IS NULL OR id IN (SELECT value FROM json_each(?6)))";
-
-/// A session that a person had, or a subagent whose parent is not on record.
-const IS_TOP: &str = "(parent IS NULL OR (SELECT place FROM sessions above WHERE above.id = sessions.parent) IS NULL)";
 const TITLE_LENGTH: usize = 90;
 
 #[derive(Debug, Clone, Serialize)]
@@ -67,34 +55,20 @@ pub struct Session {
     title_turn: Option<u32>,
 }
 
-/// What narrows a question to some sessions, turns or actions.
-#[derive(Debug, Clone, PartialEq)]
-pub struct SessionFilter {
-    pub harness: Option<Harness>,
-    pub branch: Option<String>,
-    /// One session and its subagents.
-    pub sessions: Option<Vec<i64>>,
-    pub period: Period,
-    /// What was replaced later than this still holds.
-    pub known_until: Moment,
-}
-
-impl Default for SessionFilter {
-    fn default() -> Self {
-        Self { harness: None, branch: None, sessions: None, period: Period::ALWAYS, known_until: Period::ALWAYS.end }
-    }
-}
-
-impl SessionFilter {
-    fn params(&self, places: &[PlaceId]) -> impl Params {
-        (Json(places), self.period.start, self.period.end, self.harness, &self.branch, self.sessions.as_ref().map(Json))
-    }
-}
-
 impl Session {
     pub fn get(db: &Connection, scope: &Scope, row: i64) -> Result<Option<Self>> {
+        Self::visible(db, scope, row)?.map(|session| session.named(db, scope)).transpose()
+    }
+
+    /// The id of one of its turns, and its family. That costs much less than the session with its title.
+    pub fn locate(db: &Connection, scope: &Scope, row: i64, n: u32) -> Result<Option<(Id, i64)>> {
+        let located = |session: Self| Ok((Id::Turn(short_id(db, &session.native_id)?, n), session.family));
+        Self::visible(db, scope, row)?.map(located).transpose()
+    }
+
+    fn visible(db: &Connection, scope: &Scope, row: i64) -> Result<Option<Self>> {
         let found = db.one(&format!("{COLUMNS} WHERE id = ? AND place IS NOT NULL"), [row], Self::read)?;
-        found.filter(|session| session.is_visible(scope)).map(|session| session.named(db, scope)).transpose()
+        Ok(found.filter(|session| session.is_visible(scope)))
     }
 
     /// The session whose id begins with `prefix`. A subagent's id is its parent's, a dot, and its own.
@@ -130,72 +104,6 @@ impl Session {
         }
         let candidates = found.iter().take(5).map(|session| format!("session:{}", session.native_id));
         refuse!("{} sessions begin with `{prefix}`, such as {}.", found.len(), text::list(candidates))
-    }
-
-    /// The latest sessions that people had, newest first, and how many there are in all.
-    pub fn latest(
-        db: &Connection,
-        scope: &Scope,
-        filter: &SessionFilter,
-        offset: usize,
-        limit: usize,
-    ) -> Result<(Vec<Self>, usize)> {
-        let rows: Vec<i64> = db.column(
-            &format!(
-                "SELECT id FROM sessions
-                 WHERE {PASSES} AND (harness != 'git' OR ?4 = 'git') AND (?6 IS NOT NULL OR {IS_TOP})
-                 ORDER BY updated DESC, native_id"
-            ),
-            filter.params(&scope.within().0),
-        )?;
-        let page = rows.iter().skip(offset).take(limit).filter_map(|row| Self::get(db, scope, *row).transpose());
-        Ok((page.collect::<Result<_>>()?, rows.len()))
-    }
-
-    /// The row and the last turn of every session and subagent that passes.
-    pub fn extents(db: &Connection, places: &[PlaceId], filter: &SessionFilter) -> Result<Vec<(i64, u32)>> {
-        db.all(&format!("SELECT id, last_turn FROM sessions WHERE {PASSES}"), filter.params(places), |row| {
-            row.try_into()
-        })
-    }
-
-    pub fn count_by_harness(db: &Connection, scope: &Scope) -> Result<BTreeMap<Harness, usize>> {
-        let sql = &format!(
-            "SELECT harness, count(*) FROM sessions
-                   WHERE place IN (SELECT value FROM json_each(?)) AND {IS_TOP} AND updated IS NOT NULL
-                       AND harness != 'git' GROUP BY harness"
-        );
-        Ok(db
-            .all(sql, [scope.within()], |row| Ok((row.get(0)?, row.get::<_, u32>(1)? as usize)))?
-            .into_iter()
-            .collect())
-    }
-
-    /// How many of a harness's are people's, are subagents, and have lost their transcript.
-    pub fn tally(db: &Connection, scope: &Scope, harness: Harness) -> Result<[usize; 3]> {
-        let sql = format!(
-            "SELECT count(*) FILTER (WHERE {IS_TOP}), count(*) FILTER (WHERE NOT {IS_TOP}),
-                count(*) FILTER (WHERE EXISTS (SELECT 1 FROM archived WHERE session = sessions.id))
-             FROM sessions WHERE harness = ? AND place IN (SELECT value FROM json_each(?)) AND updated IS NOT NULL"
-        );
-        let counts = db.one(&sql, (harness, scope.within()), |row| <(u32, u32, u32)>::try_from(row))?;
-        Ok(<[u32; 3]>::from(counts.unwrap_or_default()).map(|count| count as usize))
-    }
-
-    /// The sessions that people had, as their places and the times at which they began.
-    pub fn beginnings(db: &Connection, scope: &Scope) -> Result<Vec<(PlaceId, Moment)>> {
-        let sql = &format!(
-            "SELECT place, started FROM sessions
-                   WHERE place IN (SELECT value FROM json_each(?)) AND {IS_TOP} AND started NOT NULL AND harness != 'git'"
-        );
-        db.all(sql, [scope.within()], |row| row.try_into())
-    }
-
-    /// Every session in the scope, and their subagents wherever those ran.
-    pub fn rows_within(db: &Connection, scope: &Scope) -> Result<Vec<i64>> {
-        let sql = "WITH asked AS (SELECT id FROM sessions WHERE place IN (SELECT value FROM json_each(?)))
-                   SELECT id FROM sessions WHERE id IN asked OR family IN asked";
-        db.column(sql, [scope.within()])
     }
 
     /// Its own row and those of its subagents, at any depth.

@@ -129,7 +129,7 @@ impl StoredTurn {
         else {
             return Ok(None);
         };
-        Ok(Session::get(db, scope, session)?.map(|session| session.turn_id(n)))
+        Ok(Session::locate(db, scope, session, n)?.map(|(id, _)| id))
     }
 
     pub fn branch(db: &Connection, session: i64, n: u32) -> Result<Option<String>> {

@@ -71,12 +71,10 @@ impl Marks {
         let (mut all, mut seen) = (Vec::new(), HashSet::default());
         for stored in db.all::<Stored>(sql, (known_until, families.map(Json)), |row| row.try_into())? {
             let (turn, session, n, sentence, successor, start, at, reason, is_manual) = stored;
-            let Some(session) = Session::get(db, scope, session)? else { continue };
+            let Some((id, family)) = Session::locate(db, scope, session, n)? else { continue };
             let replaced_by = successor.map(|turn| StoredTurn::id(db, scope, turn)).transpose()?.flatten();
             // What was said out of the viewer's sight does not show through a mark.
             if successor.is_some() == replaced_by.is_some() && seen.insert((turn, sentence.clone())) {
-                let id = session.turn_id(n);
-                let family = session.family;
                 let successor = successor.map(|it| (it, start as usize));
                 all.push(Mark { id, sentence, replaced_by, at, reason, is_manual, turn, family, successor });
             }

@@ -116,7 +116,7 @@ impl Syncer<'_> {
             db.set_fact(BACKLOG, plan.changed.len() as u32)?;
         }
         let places = db.last_id("places")?;
-        let synced = ingest::ingest(self, &redactor, whereabouts, plan, round.budget)?;
+        let synced = database::in_bulk(db, || ingest::ingest(self, &redactor, whereabouts, plan, round.budget))?;
         if db.last_id("places")? != places {
             // Older Gemini CLI sessions have only the digest of a folder, which may be one of the new ones.
             let sql =
