@@ -87,8 +87,9 @@ fn operations(home: &Sandbox, subject: &Subject) {
             continue;
         }
         let mcp = median(11, || stdio.call(tool, input.clone()));
-        let http = median(11, || server.post(&server.token, name, &arguments));
-        println!("  {name:20} {mcp:7.1} {http:7.1} {:7.1}", median(5, || home.acg(&line)));
+        let post = || server.post(&server.token, name, &arguments).0;
+        let http = if post() == 200 { format!("{:.1}", median(11, post)) } else { "refused".into() };
+        println!("  {name:20} {mcp:7.1} {http:>7} {:7.1}", median(5, || home.acg(&line)));
     }
 }
 

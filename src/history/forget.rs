@@ -44,7 +44,9 @@ pub fn sessions(db: &Connection, home: &Home, rows: &[i64]) -> Result<usize> {
         db.run(sql, [&rows])?;
     }
     let turns = delete(db, &rows)?;
-    db.run("DELETE FROM places WHERE id NOT IN (SELECT place FROM sessions WHERE place IS NOT NULL)", [])?;
+    let sql = "DELETE FROM places WHERE id NOT IN (SELECT place FROM sessions WHERE place IS NOT NULL
+                   UNION SELECT began FROM moved UNION SELECT guarded FROM visits WHERE guarded > 0)";
+    db.run(sql, [])?;
     transaction.commit()?;
     finish(db, home, &lock).map_err(unfinished)?;
     Ok(turns)
@@ -71,7 +73,8 @@ fn unfinished(error: Error) -> Error {
 /// Whether the archive was written under other rules than today's, or a removal was interrupted.
 pub fn is_due(db: &Connection, settings: &Settings, redactor: &Redactor) -> Result<bool> {
     Ok(db.fact("redaction")? != Some(redactor.edition() as i64)
-        || db.fact("exclusions")? != Some(exclusions(settings))
+        || db.fact("exclusions")? != Some(digest(&settings.exclude))
+        || db.fact("private")? != Some(digest(&settings.private))
         || !visits::are_judged(db, settings)?
         || db.fact(UNSCRUBBED)? == Some(true))
 }
@@ -89,7 +92,7 @@ pub fn enforce(
     if db.fact("redaction")? != Some(redactor.edition() as i64) {
         redact_again(db, redactor, |text| redactor.redact(text))?;
     }
-    if db.fact("exclusions")? != Some(exclusions(settings)) {
+    if db.fact("exclusions")? != Some(digest(&settings.exclude)) {
         // What is no longer excluded has to be read.
         db.execute_batch(
             "UPDATE parts SET reader_version = 0 WHERE session IS NULL;
@@ -97,15 +100,19 @@ pub fn enforce(
              DELETE FROM sources WHERE ignored; DELETE FROM forgotten_sessions WHERE is_excluded",
         )?;
         visits::judge_again(db)?;
-        db.set_fact("exclusions", exclusions(settings))?;
+        db.set_fact("exclusions", digest(&settings.exclude))?;
     }
-    if !settings.guarded().is_empty() {
-        visits::follow(db, machine, settings)?;
+    if db.fact("private")? != Some(digest(&settings.private)) {
+        visits::judge_again(db)?;
+        db.set_fact("private", digest(&settings.private))?;
     }
+    visits::follow(db, machine, settings)?;
     if !settings.exclude.is_empty() {
         let places = Projects::load(db, None)?.named_by(&settings.exclude, machine)?;
+        // With a subagent goes its parent, which may not have been read yet.
         let sql = "INSERT OR IGNORE INTO forgotten_sessions
-                   SELECT native_id, 1 FROM sessions WHERE place IN (SELECT value FROM json_each(?))";
+                   SELECT kin.native_id, 1 FROM sessions s CROSS JOIN sessions kin ON kin.id IN (s.id, s.family)
+                   WHERE s.place IN (SELECT value FROM json_each(?))";
         db.run(sql, [Json(places.iter().collect::<Vec<_>>())])?;
         let sql =
             "WITH excluded AS (SELECT id FROM sessions JOIN forgotten_sessions USING (native_id) WHERE is_excluded)
@@ -134,9 +141,8 @@ pub fn finish(db: &Connection, home: &Home, lock: &Lock) -> Result<()> {
     db.set_fact(UNSCRUBBED, false)
 }
 
-fn exclusions(settings: &Settings) -> String {
-    let rules = format!("{:?}", [&settings.exclude, &settings.private]);
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(rules.as_bytes()))
+fn digest(rules: &[String]) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(rules.join("\n").as_bytes()))
 }
 
 fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
@@ -144,6 +150,7 @@ fn delete(db: &Connection, sessions: &Json<&[i64]>) -> Result<usize> {
     for sql in [
         "DELETE FROM actions WHERE session IN (SELECT value FROM json_each(?))",
         "DELETE FROM visits WHERE session IN (SELECT value FROM json_each(?))",
+        "DELETE FROM moved WHERE family IN (SELECT value FROM json_each(?))",
         "DELETE FROM links WHERE parent IN (SELECT value FROM json_each(?1))
          OR child IN (SELECT value FROM json_each(?1))",
         "DELETE FROM usage

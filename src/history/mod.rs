@@ -20,7 +20,7 @@ mod shell;
 pub mod subscriptions;
 pub mod sync;
 mod tool_output;
-mod visits;
+pub mod visits;
 mod written;
 
 pub use index::IndexCache;

@@ -6,7 +6,7 @@ use rusqlite::Connection;
 
 use super::archive::write;
 use super::model::SessionFacts;
-use super::projects::{self, Evidence, Place, PlaceId, Projects};
+use super::projects::{self, Evidence, HERE, Place, PlaceId, Projects};
 use crate::error::Result;
 use crate::settings::Settings;
 use crate::store::Machine;
@@ -30,36 +30,64 @@ pub fn judge_again(db: &Connection) -> Result<()> {
     db.run("UPDATE visits SET guarded = NULL", []).map(drop)
 }
 
+/// Puts each family in the most guarded of the places where it has been, and back once the rule has gone.
 pub fn follow(db: &Connection, machine: &Machine, settings: &Settings) -> Result<()> {
     for cwd in unjudged(db)? {
-        let place = match is_guarded(db, &cwd, machine, settings)? {
-            true => projects::record(db, &SessionFacts { cwd: Some(cwd.clone()), ..SessionFacts::default() }, machine)?,
-            false => 0,
-        };
-        db.run("UPDATE visits SET guarded = ? WHERE cwd = ?", (place, cwd))?;
+        let place = guarded_place(db, &cwd, machine, settings)?;
+        db.run("UPDATE visits SET guarded = ? WHERE cwd = ?", (place.unwrap_or_default(), cwd))?;
+    }
+    let sql = "SELECT family, guarded FROM visits CROSS JOIN sessions ON id = session WHERE guarded IS NOT 0
+               UNION SELECT family, began FROM moved ORDER BY 1, 2";
+    let visits = db.all::<(i64, PlaceId)>(sql, [], |row| row.try_into())?;
+    if visits.is_empty() {
+        return Ok(());
     }
     let projects = Projects::load(db, None)?;
     let excluded = projects.named_by(&settings.exclude, machine)?;
     let private = projects.named_by(&settings.private, machine)?;
-    let strictness = |place: PlaceId| (excluded.contains(&place), private.contains(&place));
-    let sql = "SELECT family, guarded FROM visits CROSS JOIN sessions ON id = session WHERE guarded IS NOT 0";
-    for (family, visited) in db.all::<(i64, PlaceId)>(sql, [], |row| row.try_into())? {
+    for visits in visits.chunk_by(|a, b| a.0 == b.0) {
+        let family = visits[0].0;
         let own = db.value("SELECT place FROM sessions WHERE family = ? ORDER BY id != family", [family])?;
-        if own.is_some_and(|own| strictness(visited) > strictness(own)) {
-            write::move_family(db, family, visited)?;
-        }
+        let Some(began) = began(db, family)?.or(own) else { continue };
+        // Of equals the last is taken, so it leaves only for a stricter place.
+        let places = visits.iter().map(|(_, place)| *place).chain([began]);
+        let place = places.max_by_key(|it| (excluded.contains(it), private.contains(it))).unwrap_or(began);
+        write::move_family(db, family, place)?;
+        match place == began {
+            true => db.run("DELETE FROM moved WHERE family = ?", [family])?,
+            false => db.run("INSERT OR IGNORE INTO moved VALUES (?, ?)", [family, began])?,
+        };
     }
     Ok(())
+}
+
+/// Where a family began, if it is now kept elsewhere.
+pub fn began(db: &Connection, family: i64) -> Result<Option<PlaceId>> {
+    db.value("SELECT began FROM moved WHERE family = ?", [family])
 }
 
 fn unjudged(db: &Connection) -> Result<Vec<String>> {
     db.column("SELECT DISTINCT cwd FROM visits WHERE guarded IS NOT 0 AND guarded IS NULL", [])
 }
 
-fn is_guarded(db: &Connection, cwd: &str, machine: &Machine, settings: &Settings) -> Result<bool> {
-    let place = Place::inspect(cwd, machine);
+fn guarded_place(db: &Connection, cwd: &str, machine: &Machine, settings: &Settings) -> Result<Option<PlaceId>> {
     let mut rules = settings.guarded();
-    // Of a folder that has gone, a bare name is too little to go by: `blog` may have been a subfolder of anything.
-    rules.retain(|rule| place.evidence != Evidence::Gone || rule.contains('/'));
-    Projects::load(db, Some(place))?.names_here(&rules, machine)
+    if rules.is_empty() {
+        return Ok(None);
+    }
+    let place = Place::inspect(cwd, machine);
+    let sql = "SELECT max(id) FROM places WHERE cwd = ? AND evidence IN ('repository', 'plain')";
+    let is_guarded = match (place.evidence, db.value(sql, [&place.cwd])?) {
+        (Evidence::Gone, Some(seen)) => {
+            return Ok(Projects::load(db, None)?.named_by(&rules, machine)?.take(&seen));
+        }
+        // Its name is too little to erase a session by: `api` may have been a subfolder of anything.
+        (Evidence::Gone, None) => {
+            rules.retain(|rule| rule.contains('/'));
+            Projects::group(vec![(HERE, place)]).names_here(&rules, machine)?
+        }
+        _ => Projects::load(db, Some(place))?.names_here(&rules, machine)?,
+    };
+    let visitor = &SessionFacts { cwd: Some(cwd.into()), ..SessionFacts::default() };
+    is_guarded.then(|| projects::record(db, visitor, machine)).transpose()
 }

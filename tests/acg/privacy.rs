@@ -240,3 +240,51 @@ fn a_session_that_goes_into_a_guarded_folder_is_guarded_with_it() {
         }
     }
 }
+
+#[test]
+fn a_visitor_is_still_held_to_the_rules_of_where_it_began_and_goes_back_there() {
+    let sandbox = Sandbox::new();
+    let [shop, vault] = ["shop", "vault"].map(|it| sandbox.repository(it, &format!("https://example.com/a/{it}")));
+    Claude::new("aaaa1111").at(&shop).user(WORD).at(&vault).agent("Seen").save(&sandbox);
+    sandbox.settings("private: vault");
+    holds!(sandbox.at("vault").acg("resume aaaa1111"), &*format!("cd {shop}"));
+    sandbox.settings("private: shop");
+    assert_eq!([sandbox.found(WORD), sandbox.at("shop").found(WORD)], [vec![], vec!["aaaa1111"]]);
+    for settings in ["private: vault", "private: vault\nexclude: shop"] {
+        sandbox.settings(settings);
+        sandbox.acg("sync");
+    }
+    assert!(sandbox.files_holding(WORD).is_empty());
+}
+
+#[test]
+fn a_subagent_in_an_excluded_folder_takes_its_parent_whichever_is_read_first() {
+    for parent_first in [true, false] {
+        let sandbox = Sandbox::new();
+        let vault = sandbox.repository("vault", "https://example.com/a/vault");
+        sandbox.settings("exclude: vault");
+        let parent = Claude::new("aaaa1111").user("Go").agent(WORD);
+        let child = Claude::new("aaaa1111").at(&vault).on("2026-03-05").agent("Seen");
+        let mut files = [(parent.file(), parent), (".claude/projects/-project/agent-a1.jsonl".into(), child)];
+        files.rotate_left(usize::from(!parent_first));
+        for (file, session) in files {
+            sandbox.write(&file, session.lines(0));
+            sandbox.acg("sync");
+        }
+        std::fs::remove_dir_all(vault).unwrap();
+        sandbox.settings("exclude: [vault, other]");
+        sandbox.acg("sync");
+        assert!(sandbox.files_holding(WORD).is_empty());
+    }
+}
+
+#[test]
+fn a_visit_to_a_deleted_namesake_of_an_excluded_project_erases_nothing() {
+    let sandbox = Sandbox::new();
+    let api = sandbox.repository("api", "https://example.com/a/api");
+    Claude::new("aaaa1111").at(&api).user("A heron").save(&sandbox);
+    Claude::new("bbbb2222").user("A heron").at("/scratch/api").agent("Seen").save(&sandbox);
+    sandbox.acg("sync");
+    sandbox.settings("exclude: [~/api, example.com/a/api]");
+    assert_eq!(sandbox.found("heron"), ["bbbb2222"]);
+}

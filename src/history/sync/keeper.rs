@@ -88,7 +88,8 @@ impl<'a> Keeper<'a> {
         if let Some((session, ..)) = known.filter(|(_, before, _)| *before != place) {
             write::move_family(db, session, place)?;
         }
-        if self.is_excluded(place)? {
+        // A subagent's folder counts as a visit, by which its whole family is judged.
+        if facts.parent.is_none() && self.is_excluded(place)? {
             db.run("INSERT OR IGNORE INTO forgotten_sessions VALUES (?, 1)", [&facts.native_id])?;
             return Ok((true, None));
         }

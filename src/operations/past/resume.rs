@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::left_off;
 use crate::error::{At, Result, refuse};
 use crate::history::archive::Session;
+use crate::history::visits;
 use crate::operations::{Context, Effect, Operation, Said};
 use crate::text;
 
@@ -37,14 +38,14 @@ impl Operation for Resume {
             refuse!("{0} has no transcript to reopen. `acg handoff {0}` gives a brief to start from.", session.id);
         };
         // An agent looks for a session among those of the folder that it is started in.
-        let folder = Some(Path::new(&session.cwd)).filter(|folder| folder.is_dir());
+        let cwd = scope.projects.cwd(visits::began(cx.db, session.family)?.unwrap_or(session.place));
+        let folder = Some(Path::new(cwd)).filter(|folder| folder.is_dir());
         if folder.is_none() {
-            cx.note(format!("Its folder, {}, is gone.", session.cwd));
+            cx.note(format!("Its folder, {cwd}, is gone."));
         }
         if !self.run {
-            let go = folder
-                .filter(|folder| *folder != cx.caller.cwd)
-                .map(|_| format!("cd {} && ", text::shell_word(&session.cwd)));
+            let go =
+                folder.filter(|folder| *folder != cx.caller.cwd).map(|_| format!("cd {} && ", text::shell_word(cwd)));
             return Ok(Said { text: go.unwrap_or_default() + &command });
         }
         if !cx.is_command() {

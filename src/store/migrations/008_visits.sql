@@ -7,3 +7,6 @@ CREATE TABLE visits (
     PRIMARY KEY (session, cwd)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX visits_of_note ON visits (guarded) WHERE guarded IS NOT 0;
+
+-- Where a family began, while a visit keeps it in another place.
+CREATE TABLE moved (family INTEGER PRIMARY KEY, began INTEGER NOT NULL) STRICT;

@@ -147,6 +147,10 @@ impl Reader for Codex {
         self.is_replaying &=
             out.now.0 - before.0 < REPLAY_PAUSE && !is_later_id(&payload.turn_id, &out.session.native_id);
         if self.is_replaying || record.ordinal.is_some_and(|ordinal| ordinal < self.first_own_ordinal) {
+            // A fork knows what its original saw.
+            if kind == "turn_context" {
+                out.in_folder(&json::parse::<Text>(payload.cwd)?);
+            }
             return Ok(());
         }
         // Most records have no id, so a thread, a time and the words are their identity.
