@@ -15,6 +15,9 @@ pub fn run() {
     let this = std::env::current_exe().unwrap().to_str().unwrap().to_owned();
     home.write(".claude.json", json!({ "mcpServers": { "echo": { "command": this, "args": [ECHO] } } }).to_string());
     home.acg("servers proxy echo");
+    // Straight from the linker, a program is cached in larger pieces, which adds 4 MiB. The peer is read from disk.
+    std::fs::File::open(ACG).unwrap().sync_all().unwrap();
+    home.command("dd").args([&format!("if={ACG}"), "iflag=nocache", "count=0"]).output().unwrap();
     let start = |program: &str, arguments: &[&str]| {
         Mcp::over(home.command(program).args(arguments), "bench", Era::Handshake, json!({}))
     };
