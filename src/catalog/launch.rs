@@ -12,14 +12,16 @@ use super::server::{Plugin, Server, suggests_a_key};
 use super::variables::{Expander, Syntax};
 use crate::downstream::{Ban, Endpoint, Exclusions, Launch};
 use crate::error::{Error, Result, refuse};
+use crate::history::ZEP_KEY;
 use crate::ids::Client;
+use crate::models::hosted::{PROXY_KEY, Vendor};
 use crate::redact::Redactor;
 use crate::settings::Timeouts;
 use crate::store::Machine;
 
 /// The gateway's own keys, which no server inherits.
 const WITHHELD_VARIABLES: &[&str] =
-    &["VOYAGE_API_KEY", "TYPESAFE_API_KEY", "GATEWAY_EMBED_KEY", "GATEWAY_TOKEN", "ACG_PROXY_KEY", "ZEP_API_KEY"];
+    &[Vendor::Voyage.key(), Vendor::Typesafe.key(), Vendor::Openai.key(), PROXY_KEY, ZEP_KEY, "GATEWAY_TOKEN"];
 /// All that is inherited by the servers of clients that pass on little.
 const BASIC_VARIABLES: &[&str] = &[
     "HOME",

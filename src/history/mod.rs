@@ -26,3 +26,4 @@ mod written;
 pub use index::IndexCache;
 pub use model::{ActionKind, Outcome, Role};
 pub use readers::patch;
+pub use readers::zep::KEY as ZEP_KEY;

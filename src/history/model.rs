@@ -118,6 +118,13 @@ pub struct SessionFacts {
     pub machine_made: bool,
 }
 
+impl SessionFacts {
+    /// Claude Code writes HEAD where there is no repository.
+    pub fn has_branch(&self) -> bool {
+        self.branch.as_deref().is_some_and(|branch| branch != "HEAD")
+    }
+}
+
 #[derive(Debug)]
 pub enum Event {
     Turn(Turn),

@@ -1,7 +1,6 @@
 use std::path::{Path, PathBuf};
 
 use super::Layout;
-use crate::catalog::Status;
 use crate::catalog::activation::{Registration, Shape};
 use crate::catalog::crawl::{Config, Crawl};
 use crate::catalog::exclusive::OffSwitch;
@@ -9,6 +8,7 @@ use crate::catalog::launch::Inheritance;
 use crate::catalog::server::Plugin;
 use crate::catalog::variables::Syntax;
 use crate::catalog::wiring::{HookStyle, Hooks, Instructions, Wiring};
+use crate::catalog::{Card, Status};
 use crate::ids::{Client, Kind};
 use crate::store::Machine;
 
@@ -85,6 +85,10 @@ fn project(crawl: &mut Crawl, top: &Path) {
 
 /// Only the user's file counts, and in it the last entry that names a skill or its file.
 fn switch_off_skills(crawl: &mut Crawl) {
+    let is_own_skill = |card: &Card| card.id.kind == Kind::Skill && card.clients.contains(&Client::Codex);
+    if !crawl.assets.iter().any(|asset| is_own_skill(&asset.card)) {
+        return;
+    }
     let mut entries = Vec::new();
     for folder in folders(crawl.machine) {
         let config = crawl.config(folder.join("config.toml"));
@@ -93,10 +97,9 @@ fn switch_off_skills(crawl: &mut Crawl) {
             entries.push((entry["name"].as_str().map(str::to_owned), file, entry["enabled"] == false));
         }
     }
-    for card in crawl.assets.iter_mut().map(|asset| &mut asset.card) {
-        let is_own_skill = card.id.kind == Kind::Skill && card.clients.contains(&Client::Codex);
+    for card in crawl.assets.iter_mut().map(|asset| &mut asset.card).filter(|card| is_own_skill(card)) {
         let last = entries.iter().rfind(|(name, file, _)| name.as_ref() == Some(&card.id.name) || *file == card.path);
-        if is_own_skill && last.is_some_and(|(.., is_off)| *is_off) {
+        if last.is_some_and(|(.., is_off)| *is_off) {
             card.status = Some(Status::Off);
         }
     }

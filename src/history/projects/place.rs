@@ -38,11 +38,12 @@ pub struct Place {
 }
 
 impl Place {
-    /// Where a session ran, with what its transcript adds. Claude Code writes HEAD where there is no repository.
+    /// Where a session ran, with what its transcript adds.
     pub fn of_session(session: &SessionFacts, machine: &Machine) -> Self {
         let place = Self::inspect(session.cwd.as_deref().unwrap_or_default(), machine);
-        let has_branch = session.branch.as_deref().is_some_and(|branch| branch != "HEAD");
-        let evidence = if place.evidence == Evidence::Gone && has_branch { Evidence::Branch } else { place.evidence };
+
+        let evidence =
+            if place.evidence == Evidence::Gone && session.has_branch() { Evidence::Branch } else { place.evidence };
         Self { evidence, recorded_remote: session.remote.clone(), ..place }
     }
 

@@ -43,8 +43,7 @@ impl Preview {
                 .filter(|it| !it.machine_made && it.parent.is_none())
             {
                 *sessions.entry(found.format.harness).or_default() += 1;
-                let folder =
-                    (facts.cwd.clone(), facts.remote.clone(), facts.branch.as_ref().is_some_and(|it| it != "HEAD"));
+                let folder = (facts.cwd.clone(), facts.remote.clone(), facts.has_branch());
                 folders.entry(folder).or_insert_with(|| (Place::of_session(&facts, machine), 0)).1 += 1;
             }
         }

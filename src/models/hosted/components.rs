@@ -17,7 +17,7 @@ named! {
 
 impl Vendor {
     /// The variable that holds its key. OpenAI's own must not reach whatever endpoint is named.
-    pub fn key(self) -> &'static str {
+    pub const fn key(self) -> &'static str {
         match self {
             Self::Voyage => "VOYAGE_API_KEY",
             Self::Typesafe => "TYPESAFE_API_KEY",

@@ -43,11 +43,12 @@ pub fn lists(local: Option<Any>, remote: Vec<(String, Value)>) -> Any {
     let local = local.map(|local| (local.to_string(), json!(local)));
     let own = local.clone().filter(|(_, json)| json["sessions"][0].is_object());
     let hits = local.filter(|(_, json)| json["is_history_strong"] == true);
+    let has_hits = hits.is_some();
     let (texts, mut all): (Vec<_>, Vec<_>) = own.into_iter().chain(remote).chain(hits).unzip();
     let sessions: Value = all.iter().filter_map(|list| list["sessions"].as_array()).flatten().cloned().collect();
     let total: u64 = all.iter().filter_map(|list| list["total"].as_u64()).sum();
-    let mut json =
-        all.pop().filter(|last| last["hits"].is_array() || all.is_empty()).unwrap_or_else(|| all.swap_remove(0));
+    // The data keeps the other fields of the hits, or else of the first list.
+    let mut json = all.swap_remove(if has_hits { all.len() - 1 } else { 0 });
     (json["sessions"], json["total"]) = (sessions, total.into());
     Any::new(Gathered { text: texts.join("\n"), json, next: None })
 }
